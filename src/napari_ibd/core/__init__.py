@@ -1,0 +1,1 @@
+"""Geometry, value types and errors."""

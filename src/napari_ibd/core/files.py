@@ -1,0 +1,36 @@
+"""Writing a file or folder whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from napari_ibd.core.errors import IbdError
+
+
+@contextmanager
+def whole(target: Path) -> Iterator[Path]:
+    """A path to write, as file or folder, that takes the place of `target` once complete."""
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".partial-", dir=target.parent) as scratch:
+            draft = Path(scratch, "new", target.name)
+            draft.parent.mkdir()
+            yield draft
+            _flush(draft)
+            if draft.is_dir() and target.is_dir():
+                target.rename(Path(scratch, "old"))
+            draft.replace(target)
+    except OSError as error:
+        raise IbdError(
+            f"{target}: cannot be written ({error.strerror or error}). "
+            "Free some space or choose another folder."
+        ) from error
+
+
+def _flush(draft: Path) -> None:
+    for path in (draft, *draft.rglob("*")):
+        if path.is_file():
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())

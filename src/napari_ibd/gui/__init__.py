@@ -1,0 +1,1 @@
+"""Reader, layers and widgets: the only importer of napari, magicgui and Qt."""

@@ -1,0 +1,1 @@
+"""The engine, heatmaps and aggregation."""

@@ -1,0 +1,1 @@
+"""Cohort tables, ratings and stored results."""

@@ -1,0 +1,1 @@
+"""Mask, fragments, sections, grid and cellularity. No networks."""

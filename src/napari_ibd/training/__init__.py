@@ -1,0 +1,1 @@
+"""Patch cache, folds and recipes."""
