@@ -1,0 +1,114 @@
+"""One level of a pyramid, read through a cache of decoded tiles."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from itertools import count, product
+from math import ceil
+from threading import Condition
+
+import cv2
+import numpy as np
+from cachetools import LRUCache, cached
+
+from napari_ibd.core.lazy import LazyImage
+from napari_ibd.core.values import Pixels
+
+type Colour = tuple[int, int, int]
+
+WHITE = (255, 255, 255)
+CACHE_BYTES = 192 * 2**20
+"""Shared by all open slides, so memory does not grow with their number."""
+
+_serial = count()
+
+
+class DamagedTile(Exception):
+    """A tile's bytes do not decode."""
+
+
+class Level(LazyImage):
+    dtype = np.dtype(np.uint8)
+
+    def __init__(
+        self, width: int, height: int, tile: tuple[int, int], background: Colour = WHITE
+    ) -> None:
+        self.shape = (height, width, 3)
+        self.chunks = (*tile, 3)
+        self.background = background
+        self.damaged: set[tuple[int, int]] = set()
+        """Row and column of each tile that was asked for and could not be read."""
+        self._serial = next(_serial)
+
+    @abstractmethod
+    def decode(self, row: int, column: int) -> Pixels:
+        """One tile. It may reach past the level's edge."""
+
+    def window(
+        self, left: int, top: int, width: int, height: int, padding: Colour | None = None
+    ) -> Pixels:
+        """Pixels of this level, with `padding` or the background outside it."""
+        pixels = np.empty((height, width, 3), np.uint8)
+        if min(left, top) < 0 or left + width > self.shape[1] or top + height > self.shape[0]:
+            pixels[:] = np.full((width, 3), padding or self.background, np.uint8)
+        for row, column in self.tiles(left, top, width, height):
+            tile = self._tile(row, column)
+            y, x = row * self.chunks[0] - top, column * self.chunks[1] - left
+            part = tile[max(-y, 0) : height - y, max(-x, 0) : width - x]
+            pixels[max(y, 0) :, max(x, 0) :][: part.shape[0], : part.shape[1]] = part
+        return pixels
+
+    def tiles(self, left: int, top: int, width: int, height: int) -> Iterator[tuple[int, int]]:
+        """Row and column of the tiles under a window."""
+        return product(self._along(0, top, height), self._along(1, left, width))
+
+    def is_damaged(self, left: int, top: int, width: int, height: int) -> bool:
+        return not self.damaged.isdisjoint(self.tiles(left, top, width, height))
+
+    def _along(self, axis: int, start: int, length: int) -> range:
+        start, stop = max(start, 0), min(start + length, self.shape[axis])
+        side = self.chunks[axis]
+        return range(start // side, ceil(stop / side) if stop > start else 0)
+
+    @cached(
+        LRUCache(CACHE_BYTES, getsizeof=lambda tile: tile.nbytes),
+        key=lambda self, row, column: (self._serial, row, column),
+        condition=Condition(),
+    )
+    def _tile(self, row: int, column: int) -> Pixels:
+        try:
+            tile = self.decode(row, column)
+        except DamagedTile:
+            self.damaged.add((row, column))
+            tile = self.blank()
+        height, width = self.chunks[:2]
+        return tile[: self.shape[0] - row * height, : self.shape[1] - column * width]
+
+    def blank(self) -> Pixels:
+        return np.full(self.chunks, self.background, np.uint8)
+
+
+class ReducedLevel(Level):
+    """A coarser level for a file that lacks one, averaged from a finer level when asked for."""
+
+    FACTOR = 4
+
+    def __init__(self, finer: Level) -> None:
+        height, width = (ceil(side / self.FACTOR) for side in finer.shape[:2])
+        super().__init__(width, height, (256, 256), finer.background)
+        self.finer = finer
+
+    def decode(self, row: int, column: int) -> Pixels:
+        side = self.chunks[0] * self.FACTOR
+        pixels = self.finer.window(column * side, row * side, side, side)
+        return resize(pixels, self.chunks[1], self.chunks[0])
+
+    def is_damaged(self, left: int, top: int, width: int, height: int) -> bool:
+        return self.finer.is_damaged(*(n * self.FACTOR for n in (left, top, width, height)))
+
+
+def resize(pixels: Pixels, width: int, height: int) -> Pixels:
+    """The one resampling behind training, inference and Grad-CAM: area down, bilinear up."""
+    if pixels.shape[:2] == (height, width):
+        return pixels
+    method = cv2.INTER_AREA if pixels.shape[1] > width else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(pixels, (width, height), interpolation=method), np.uint8)
