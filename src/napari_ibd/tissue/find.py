@@ -1,0 +1,68 @@
+"""From a slide to its tissue, by way of one overview."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from napari_ibd.core.values import Array
+from napari_ibd.tissue.artifacts import ARTIFACTS, find_artifacts
+from napari_ibd.tissue.blocks import OVERVIEW_MPP, to_pixels
+from napari_ibd.tissue.fragments import Fragments, find_fragments
+from napari_ibd.tissue.mask import solid, stained
+from napari_ibd.tissue.order import number_in_reading_order
+from napari_ibd.tissue.sections import group_sections
+from napari_ibd.tissue.stain import densities, nuclear_share
+from napari_ibd.tissue.tissue import TISSUE, Tissue, TissueSettings
+
+if TYPE_CHECKING:
+    from napari_ibd.slides.slide import Slide
+
+_DEFAULTS = TissueSettings()
+
+
+def find_tissue(slide: Slide, settings: TissueSettings = _DEFAULTS) -> Tissue:
+    """The slide's tissue, artifacts, fragments, sections and cellularity, at 8 µm/px."""
+    frame = slide.frame
+    density = densities(slide.overview(OVERVIEW_MPP))
+    stain = stained(density)
+    mask = solid(stain)
+    artifacts = find_artifacts(density, mask) if settings.filter_artifacts else np.zeros_like(mask)
+    mask *= artifacts == 0
+    found = find_fragments(mask, settings.min_fragment_mm2)
+    groups, uncertain = group_sections(found)
+    numbers, sections = number_in_reading_order(found.boxes, groups)
+    fragments = _paint(found, numbers, mask)
+    kept = fragments > 0
+    return Tissue(
+        frame=frame,
+        mpp=OVERVIEW_MPP,
+        classes=("glass", "tissue", *ARTIFACTS),
+        labels=cv2.add(artifacts, kept * np.uint8(TISSUE)),
+        fragments=fragments,
+        section_of=np.append(0, sections[numbers.argsort()]),
+        white=stain == 0,
+        cellularity=nuclear_share(density) * kept,
+        notes=tuple(_notes(found, settings, uncertain)),
+    )
+
+
+def _paint(found: Fragments, numbers: Array, mask: Array) -> Array:
+    """The fragments under their final numbers, in the narrowest type that holds those."""
+    table = np.append(0, numbers).astype(np.min_scalar_type(len(numbers)))
+    fragments = to_pixels(table.take(found.numbers), mask.shape)
+    fragments *= mask > 0
+    return fragments
+
+
+def _notes(found: Fragments, settings: TissueSettings, uncertain: bool) -> Iterator[str]:
+    if not len(found.boxes):
+        yield "There is no tissue on this slide."
+    if found.dropped_mm2 >= 0.001:
+        yield (
+            f"{found.dropped_mm2:.3f} mm² was dropped as too small, "
+            f"in pieces under {settings.min_fragment_mm2:g} mm²."
+        )
+    if uncertain:
+        yield "Some fragments look alike, but repeats are uncertain, so this is one section."

@@ -1,0 +1,47 @@
+"""From colours to amounts of stain, measured against the slide's own glass."""
+
+import cv2
+import numpy as np
+
+from napari_ibd.core.values import Array, Pixels
+
+UNIT = 80
+"""The uint8 step count of one unit of density, which is -ln(light / glass)."""
+
+_RUIFROK = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]])
+"""Haematoxylin, eosin and DAB. The brown third stain takes up the red of blood."""
+
+_USUAL_GLASS = np.array([245.0, 245.0, 245.0])
+_SAMPLES_A_SIDE = 128
+
+
+def glass_colour(pixels: Pixels) -> Array:
+    """The commonest bright colour that is not pink or purple; near white if there is none."""
+    rows, columns = (max(side // _SAMPLES_A_SIDE, 1) for side in pixels.shape[:2])
+    sample = pixels[::rows, ::columns].reshape(-1, 3).astype(np.int16)
+    red, green, blue = sample.T
+    unstained = (red + blue - 2 * green < 30) & (green > max(0.7 * green.max(), 110))
+    if unstained.mean() < 0.01:
+        return _USUAL_GLASS
+    counts = np.bincount(green[unstained], minlength=256).astype(float)
+    counts[255] /= 20  # Pure white is often the padding around the scanned area.
+    glass = unstained & (green == counts.argmax())
+    return np.maximum(np.median(sample[glass], axis=0), 1)
+
+
+def densities(pixels: Pixels) -> Array:
+    """Red, green and blue density as uint8, in steps of 1 / `UNIT`. Glass is 0."""
+    light = np.arange(256).clip(1)[:, None] / glass_colour(pixels)
+    table = np.rint(-UNIT * np.log(light)).clip(0, 255).astype(np.uint8)
+    return cv2.LUT(pixels, table[None])
+
+
+def nuclear_share(density: Array) -> Array:
+    """The share of each pixel that nuclei cover, from 0 to 255.
+
+    A pixel is wider than a nucleus, so it mixes dark nuclei with clear gaps, and their share
+    is that of the light which haematoxylin takes away. That never reaches the whole.
+    """
+    haematoxylin = cv2.transform(density, np.linalg.inv(_RUIFROK).T[:1])
+    absorbed = -np.expm1(-np.arange(256) / UNIT)
+    return cv2.LUT(haematoxylin, np.rint(255 * absorbed).astype(np.uint8))
