@@ -1,0 +1,38 @@
+"""From haematoxylin and eosin densities to colour, by the Beer-Lambert law."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from napari_ibd.core.values import Array, Pixels
+
+GLASS = 246
+ABSORBANCE = np.array([[0.72, 0.88, 0.46], [0.12, 0.95, 0.36]])
+"""Of red, green and blue, by haematoxylin and by eosin."""
+GRAIN_UM = 509
+LIGHT = (GLASS * np.exp(-np.arange(256) / 80)).round().astype(np.uint8)
+
+
+@dataclass(frozen=True)
+class Stain:
+    """One slide's dyes, and the grain of chromatin and cytoplasm at 1 µm/px."""
+
+    absorbance: Array
+    grain: Array
+
+    @classmethod
+    def random(cls, rng: Generator) -> Self:
+        strength = rng.uniform(0.82, 1.22) * rng.uniform(0.8, 1.2, (2, 1))
+        hue = rng.uniform(-0.06, 0.06, (2, 3))
+        noise = rng.standard_normal((GRAIN_UM, GRAIN_UM, 2), np.float32)
+        grain = 128 + 62 * cv2.GaussianBlur(noise, (0, 0), 0.9)
+        return cls(strength * (ABSORBANCE + hue), grain.clip(0, 255).astype(np.uint8))
+
+    def colour(self, density: Array, mpp: float) -> Pixels:
+        rows, columns = (((np.arange(n) + 0.5) * mpp).astype(int) for n in density.shape[:2])
+        grain = self.grain.take(columns, 1, mode="wrap").take(rows, 0, mode="wrap")
+        grainy = cv2.multiply(density, grain, scale=1 / 128)
+        return np.asarray(cv2.LUT(cv2.transform(grainy, self.absorbance.T * 0.8), LIGHT), np.uint8)
