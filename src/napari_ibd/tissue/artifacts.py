@@ -22,14 +22,26 @@ def find_artifacts(density: Array, mask: Array) -> Array:
 
 
 def _pen(blocks: Array) -> Array:
-    """Strokes of a colour that no tissue has, with their fainter rims."""
+    """Strokes of a colour that no tissue has, with their thinner parts and their rims."""
     red, green, blue = cv2.split(blocks)
-    blue_or_green = red > green + 0.1
-    navy = (red > 1.8) & (red > 0.9 * green)
-    black = (red > 1.1) & (blue > 1.1) & (blue > 0.65 * green)
-    ink = (blue_or_green | navy | black).view(np.uint8)
-    strokes = cv2.morphologyEx(ink, cv2.MORPH_OPEN, _NEIGHBOURS)
-    return cv2.dilate(strokes, _NEIGHBOURS, iterations=2)
+    grey = np.minimum(red, blue)
+    blue_or_green = (red > green + 0.1) | ((red > 1.8) & (red > 0.96 * green))
+    black = (grey > 1.1) & (grey > 0.68 * green)
+    strokes = cv2.erode((blue_or_green | black).view(np.uint8), _NEIGHBOURS)
+    if not strokes.any():
+        return strokes
+    # Over tissue, ink can be the colour of dense nuclei, so it counts only as part of a stroke.
+    inky = blue_or_green | ((grey > 0.5) & (grey > 0.65 * green))
+    inky |= (red > 1.5) & (red > 0.75 * green)
+    return cv2.dilate(_reached(inky, strokes), _NEIGHBOURS)
+
+
+def _reached(mask: Array, seeds: Array) -> Array:
+    """The pieces of the mask that hold a seed."""
+    count, pieces = cv2.connectedComponents(mask.view(np.uint8))
+    seeded = np.zeros(count, np.uint8)
+    seeded[pieces[seeds > 0]] = 1
+    return seeded.take(pieces)
 
 
 def _grey(blocks: Array) -> Array:

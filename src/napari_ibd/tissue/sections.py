@@ -1,11 +1,113 @@
-"""Group fragments into serial sections by their repeats."""
+"""Group fragments into serial sections by their repeats.
 
+Each repeat of the largest fragment suggests a section. Every fragment goes to the section in
+which the others have tissue at the same place, and the sections stand if they then overlap well.
+Points are complex numbers, x + iy, so that a turn is a product.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
 import numpy as np
 
 from napari_ibd.core.values import Array
+from napari_ibd.tissue.blocks import BLOCK_UM
 from napari_ibd.tissue.fragments import Fragments
+from napari_ibd.tissue.repeats import ANGLES, find_repeats, look_up
+
+_CELLS_ACROSS_LARGEST = 16
+_BORDER = 4
+_MOST_POINTS = 3000
+_TIE, _NEAR_MISS = 0.04, 0.08
+_TURNS = np.exp(1j * np.radians(np.arange(ANGLES.min(), ANGLES.max() + 1, 2)))
+
+
+@dataclass(frozen=True, eq=False)
+class _Division:
+    """One way to divide the fragments into sections."""
+
+    groups: Array
+    overlap: float
+    """The mean Dice overlap with the other sections, of the section that fits worst."""
+    companions: float
+    """The share of the tissue that lies outside the largest fragment of its section."""
+
+    @property
+    def margin(self) -> float:
+        """How far the overlap exceeds what unrelated fragments reach by chance.
+
+        Two lone fragments often look alike. Three seldom do, nor do whole arrangements.
+        """
+        chance = 0.85 if self.groups.max() == 1 else 0.78
+        return self.overlap - (chance - 0.35 * min(self.companions, 0.6))
 
 
 def group_sections(fragments: Fragments) -> tuple[Array, bool]:
     """A group for each fragment, and whether there were repeats too uncertain to use."""
-    return np.zeros(len(fragments.boxes), int), False
+    divisions = list(_divisions(fragments))
+    if sure := [division for division in divisions if division.margin >= 0]:
+        # Six sections also repeat as three pairs, so the finer division wins a near tie.
+        enough = max(division.overlap for division in sure) - _TIE
+        return next(division.groups for division in sure if division.overlap >= enough), False
+    uncertain = any(division.margin > -_NEAR_MISS for division in divisions)
+    return np.zeros(len(fragments.boxes), int), uncertain
+
+
+def _divisions(fragments: Fragments) -> Iterator[_Division]:
+    """The divisions that the repeats suggest, from most sections to two."""
+    areas = fragments.areas_mm2
+    if len(areas) < 2 or areas.max() > 0.7 * areas.sum():
+        return  # Too little is left to hold a repeat.
+    layout = _Layout(fragments)
+    centres = find_repeats(layout.numbers, int(areas.argmax()) + 1)
+    for count in range(len(centres), 1, -1):
+        division = layout.divide(centres[:count])
+        sizes = np.bincount(division.groups, areas, count)
+        if sizes.max() < 1.5 * np.median(sizes):  # Otherwise two sections were taken for one.
+            yield division
+
+
+class _Layout:
+    """Where the fragments lie, as points and as coarse rasters to look points up in."""
+
+    def __init__(self, fragments: Fragments) -> None:
+        self.areas = fragments.areas_mm2
+        step = max(round(1000 * self.areas.max() ** 0.5 / BLOCK_UM / _CELLS_ACROSS_LARGEST), 1)
+        self.numbers = np.pad(fragments.numbers[::step, ::step], _BORDER)
+        self.nearness = cv2.GaussianBlur((self.numbers > 0).astype(np.float32), (7, 7), 2)
+        cells = np.argwhere(self.numbers)
+        y, x = cells[:: len(cells) // _MOST_POINTS + 1].T
+        # A crumb can fall between the cells, so each fragment's middle is a point too.
+        middles = fragments.boxes @ [1, 1j, 1, 1j] / (2 * step) + _BORDER * (1 + 1j)
+        self.points = np.append(x + 1j * y, middles)
+        self.owners = np.append(self.numbers[y, x] - 1, np.arange(len(middles)))
+
+    def divide(self, centres: Array) -> _Division:
+        """The sections that lie around these centres, of which the first is not turned."""
+        turns = self._turns(centres)
+        offsets = (self.points - centres[:, None]) / turns[:, None]
+        # twins[j, k, p]: where point p would be in section j, if it belonged to section k.
+        twins = centres[:, None, None] + turns[:, None, None] * offsets
+        # Where no section has tissue there, the nearest centre decides.
+        fits = look_up(self.nearness, twins).mean(axis=0) - np.abs(offsets) / 1000
+        groups = np.argmax([np.bincount(self.owners, fit, len(self.areas)) for fit in fits], axis=0)
+        largest = sum(self.areas[groups == group].max() for group in np.unique(groups))
+        return _Division(groups, self._overlap(groups, twins), 1 - largest / self.areas.sum())
+
+    def _turns(self, centres: Array) -> Array:
+        """The turn about each centre that best lays the tissue near the first one on tissue."""
+        nearest = np.abs(self.points - centres[:, None]).argmin(axis=0)
+        turned = _TURNS[:, None] * (self.points[nearest == 0] - centres[0])
+        fits = look_up(self.nearness, centres[1:, None, None] + turned).sum(axis=2)
+        return np.append(1, _TURNS[fits.argmax(axis=1)])
+
+    def _overlap(self, groups: Array, twins: Array) -> float:
+        count = len(twins)
+        own = groups[self.owners]
+        met = np.append(-1, groups)[look_up(self.numbers, twins[:, own, np.arange(len(own))])]
+        shared = np.array([np.bincount(own[met[j] == j], minlength=count) for j in range(count)])
+        sizes = np.bincount(own, minlength=count).clip(1)
+        dice = (shared + shared.T) / (sizes + sizes[:, None])
+        np.fill_diagonal(dice, 0)
+        return float(dice.sum(axis=0).min() / (count - 1))

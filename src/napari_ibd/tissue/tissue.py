@@ -78,9 +78,11 @@ class Tissue:
         """The section's mask within its box, and the x and y of that box in the rasters."""
         if section not in self.section_of[1:]:
             raise IbdError(f"There is no section {section}: see the table of sections.")
-        own = np.isin(self.fragments, np.flatnonzero(self.section_of == section), kind="sort")
-        x, y, width, height = cv2.boundingRect(own.view(np.uint8))
-        return own[y : y + height, x : x + width].view(np.uint8), np.array([x, y])
+        mask = np.zeros(self.fragments.shape, bool)
+        for number in np.flatnonzero(self.section_of == section).tolist():
+            mask |= self.fragments == number
+        x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+        return mask[y : y + height, x : x + width].view(np.uint8), np.array([x, y])
 
 
 def _polygon(ring: Array, margin: float) -> shapely.Geometry:
