@@ -10,13 +10,16 @@ from numpy.random import Generator
 from shapely import Geometry
 
 from napari_ibd.core.values import Array
-from napari_ibd.demo.shapes import grow, headings, rings
+from napari_ibd.demo.shapes import grow, rings
 
 type Density = tuple[int, int]
 """Haematoxylin and eosin, in hundredths of optical density."""
 
 MARGIN_UM = 40
 SUBPIXEL_BITS = 4
+VARIANTS = 192
+"""Of each kind of cell, turned evenly through half a circle."""
+_TURNS = np.arange(VARIANTS)[:, None] / VARIANTS
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,22 @@ class Cell:
     core: Density
     rim: Density | None = None
     spread: float = 0.14
+
+    def sprites(self, rng: Generator, mpp: float) -> tuple[Array, Array]:
+        """Each variant's pixels (column + i·row from its centre) and their densities."""
+        length, width, tone = 1 + self.spread * rng.normal(size=(3, VARIANTS, 1)).clip(-2, 2)
+        reach = ceil(self.length * (1 + 2 * self.spread) / mpp)
+        steps = np.arange(-reach, reach + 1)
+        window = (steps + 1j * steps[:, None]).ravel()
+        subpixel = rng.uniform(-0.5, 0.5, (VARIANTS, 2)).view(complex)
+        local = (window + subpixel) * mpp * np.exp(-1j * np.pi * _TURNS)
+        depth = (local.real / length / self.length) ** 2 + (local.imag / width / self.width) ** 2
+        order, count = depth.argsort(), (depth < 1).sum(axis=1, keepdims=True).clip(1)
+        # Small variants repeat their last pixel, so that all are one array.
+        kept = np.take_along_axis(order, np.minimum(np.arange(count.max()), count - 1), 1)
+        edge = np.take_along_axis(depth, kept, 1)[..., None] > 0.62
+        shades = tone[..., None] * np.where(edge, self.rim or self.core, self.core)
+        return window[kept], shades.clip(0, 255).astype(np.uint8)
 
 
 class Canvas:
@@ -42,7 +61,7 @@ class Canvas:
 
     def locate(self, points: Array) -> Array:
         """Column + i·row, whole at a pixel's centre."""
-        return (points - self.corner) / self.mpp - (0.5 + 0.5j)
+        return np.asarray((points - self.corner) / self.mpp - (0.5 + 0.5j))
 
     def fill(self, shape: Geometry, density: Density) -> None:
         cv2.fillPoly(self.density, self._contours(shape), density, shift=SUBPIXEL_BITS)
@@ -54,33 +73,18 @@ class Canvas:
 
     def stamp(self, rng: Generator, cell: Cell, at: Array, heading: Array | None = None) -> None:
         """Paint a cell at each point, varied in size and density, later ones on top."""
-        heading = headings(rng, len(at)) if heading is None else heading
-        length, width, tone = 1 + cell.spread * rng.normal(size=(3, len(at))).clip(-2, 2)
-        which, pixel, depth = self._cover(at, heading, cell.length * length, cell.width * width)
-        shades = (tone[:, None, None] * [cell.core, cell.rim or cell.core]).clip(0, 255)
-        # Both stains move as one 16-bit value, which is several times faster.
-        packed = shades.astype(np.uint8).view(np.uint16).ravel()
-        self.density.view(np.uint16).ravel()[pixel] = packed[2 * which + (depth > 0.62)]
+        offsets, shades = cell.sprites(rng, self.mpp)
+        if heading is None:
+            variant = rng.integers(VARIANTS, size=len(at))
+        else:
+            turn = np.angle(heading) + rng.normal(0, 0.07, len(at))
+            variant = np.rint(turn / np.pi * VARIANTS).astype(int) % VARIANTS
+        pixels = self._index(self.locate(at).round())[:, None] + self._index(offsets)[variant]
+        # Both stains move as one 16-bit value. What falls off the canvas lands in its margin.
+        self.density.view(np.uint16).put(pixels, shades.view(np.uint16)[variant], mode="clip")
 
-    def _cover(
-        self, at: Array, heading: Array, length: Array, width: Array
-    ) -> tuple[Array, Array, Array]:
-        """For each pixel in an ellipse: that ellipse, the flat index and the squared radius."""
-        centre = self.locate(at)
-        reach = round(np.maximum(length, width).max(initial=0) / self.mpp)
-        steps = np.arange(-reach, reach + 1)
-        window = (steps + 1j * steps[:, None]).ravel()
-        window = window[abs(window) < reach + 1]
-        nearest, back = centre.round(), (heading.conj() * self.mpp)[:, None].astype(np.complex64)
-        local = (window.astype(np.complex64) + (nearest - centre)[:, None].astype("c8")) * back
-        depth = np.square(local.real / length[:, None].astype(np.float32))
-        depth += np.square(local.imag / width[:, None].astype(np.float32))
-        which, where = np.nonzero(depth < 1)
-        rows, columns = self.density.shape[:2]
-        flat = [(z.imag * columns + z.real).astype(int) for z in (nearest, window)]
-        # What falls off the canvas lands in its margin, outside any tissue.
-        pixel = (flat[0][which] + flat[1][where]).clip(0, rows * columns - 1)
-        return which, pixel, depth[which, where]
+    def _index(self, pixels: Array) -> Array:
+        return np.asarray(pixels.imag * self.density.shape[1] + pixels.real, np.intp)
 
     def _contours(self, shape: Geometry) -> list[Array]:
         # OpenCV also fills the pixels that the outline passes through.

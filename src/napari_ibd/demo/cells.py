@@ -10,8 +10,8 @@ from napari_ibd.demo.canvas import Canvas, Cell
 from napari_ibd.demo.disease import Mucosa
 from napari_ibd.demo.shapes import grow, headings, inside, jitter, lining, scatter, waves
 
-LAMINA, CYTOPLASM, MUSCLE, SUBMUCOSA = (10, 20), (34, 36), (12, 52), (3, 9)
-MUCUS, EXUDATE = (4, 2), (18, 78)
+LAMINA, CYTOPLASM, MUSCLE, SUBMUCOSA = (10, 20), (34, 36), (16, 46), (3, 7)
+MUCUS, EXUDATE = (4, 2), (12, 88)
 EPITHELIUM_UM, MUSCULARIS_UM = 30, 60
 
 FIBRE = Cell(7, 1.3, (12, 42), spread=0.2)
@@ -22,12 +22,12 @@ LYMPHOCYTE = Cell(2.9, 2.6, (155, 28))
 PLASMA_CELL = Cell(5.2, 3.8, (42, 46))
 PLASMA_NUCLEUS = Cell(2.8, 2.6, (105, 26), (150, 26))
 EOSINOPHIL = Cell(4.2, 3.8, (14, 105))
-NEUTROPHIL = Cell(4.4, 4, (14, 66))
-LOBE = Cell(1.7, 1.3, (190, 30))
+NEUTROPHIL = Cell(4.4, 4, (10, 92), (12, 66))
+LOBE = Cell(1.7, 1.3, (170, 30))
 VESSEL = Cell(13, 8, (2, 5), (22, 58), spread=0.25)
 RED_CELL = Cell(3.2, 2.4, (2, 125))
 COLUMN = Cell(12, 2.2, (30, 40), spread=0.2)
-GOBLET = Cell(10, 7.2, (7, 3), (22, 18))
+GOBLET = Cell(10, 7.2, (7, 3), (22, 18), spread=0.17)
 BASAL_NUCLEUS = Cell(4.8, 2.3, (92, 30), (125, 30))
 
 
@@ -52,7 +52,7 @@ def _deep_layers(rng: Generator, canvas: Canvas, mucosa: Mucosa) -> None:
     canvas.fill(submucosa, SUBMUCOSA)
     canvas.fill(muscularis, MUSCLE)
     for layer, cell, spacing, sway in [
-        (submucosa, COLLAGEN, 12, 0.6),
+        (submucosa, COLLAGEN, 13, 0.6),
         (submucosa, SPINDLE, 36, 0.6),
         (muscularis, COLLAGEN, 16, 0.15),
         (muscularis, SPINDLE, 19, 0.15),
@@ -78,9 +78,10 @@ def _lamina_propria(rng: Generator, canvas: Canvas, mucosa: Mucosa, crowding: fl
     canvas.stamp(rng, SPINDLE, at[(kind > 0.18) & (kind < 0.22)])
     canvas.stamp(rng, LYMPHOCYTE, at[(kind > 0.22) & (kind < 0.38)])
     _vessels(rng, canvas, at[::260])
-    canvas.fill(mucosa.aggregate, (34, 22))
-    canvas.stamp(rng, LYMPHOCYTE, scatter(rng, mucosa.aggregate, 6.2))
-    canvas.stamp(rng, LYMPHOCYTE, jitter(rng, lining(rng, mucosa.aggregate, 2.5)[0], 22))
+    canvas.fill(mucosa.aggregate, (18, 18))
+    canvas.stamp(rng, LYMPHOCYTE, scatter(rng, mucosa.aggregate, 6.8))
+    halo = jitter(rng, lining(rng, mucosa.aggregate, 1.2)[0], 34)
+    canvas.stamp(rng, LYMPHOCYTE, halo[inside(lamina, halo) & ~inside(mucosa.aggregate, halo)])
 
 
 def _vessels(rng: Generator, canvas: Canvas, at: Array) -> None:
@@ -93,7 +94,6 @@ def _epithelium(rng: Generator, canvas: Canvas, mucosa: Mucosa) -> None:
     fragment = mucosa.fragment
     room = fragment.wall.layer(-60, fragment.depth - 3 if fragment.upright else 1400)
     room &= grow(fragment.outline.convex_hull, 12)
-    canvas.fill((room & fragment.mucosa) - mucosa.lamina - fragment.wall.layer(-60, 40), MUCUS)
     canvas.fill((grow(mucosa.lamina, EPITHELIUM_UM) & room) - mucosa.lamina, CYTOPLASM)
     base, up = _row(rng, mucosa.lamina, room, 5.2)
     canvas.stamp(rng, COLUMN, base[::2] + 16 * up[::2], up[::2])
@@ -101,7 +101,7 @@ def _epithelium(rng: Generator, canvas: Canvas, mucosa: Mucosa) -> None:
     share = np.where(inside(fragment.wall.layer(-60, 10), at), 0.25, 0.86)
     share[inside(mucosa.active, at)] = 0.1
     goblets = rng.permutation(np.flatnonzero(rng.random(len(at)) < share))
-    canvas.stamp(rng, GOBLET, jitter(rng, at[goblets], 1.8), apex[goblets])
+    canvas.stamp(rng, GOBLET, jitter(rng, at[goblets], 1.7), apex[goblets])
     canvas.stamp(rng, BASAL_NUCLEUS, base + rng.normal(6.5, 1.3, len(up)) * up, up)
     canvas.stamp(rng, SPINDLE, base[::9] - 2 * up[::9], 1j * up[::9])
 
@@ -116,8 +116,8 @@ def _inflammation(rng: Generator, canvas: Canvas, mucosa: Mucosa) -> None:
     """Plasma cells where crypts were lost; neutrophils in crypt walls and packed in lumens."""
     canvas.stamp(rng, PLASMA_NUCLEUS, scatter(rng, mucosa.chronic & mucosa.lamina, 17))
     canvas.fill(mucosa.pus, MUCUS)
-    canvas.fill(grow(mucosa.pus, -7), EXUDATE)
-    at = np.r_[scatter(rng, mucosa.active, 19), scatter(rng, grow(mucosa.pus, -8), 7)]
+    canvas.fill(grow(mucosa.pus, -10), EXUDATE)
+    at = np.r_[scatter(rng, mucosa.active, 19), scatter(rng, grow(mucosa.pus, -8), 7.5)]
     canvas.stamp(rng, NEUTROPHIL, at)
     lobes = at + 2 * headings(rng, len(at)) * np.exp(1.8j * np.arange(3))[:, None]
     canvas.stamp(rng, LOBE, lobes.ravel())

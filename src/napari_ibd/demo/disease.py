@@ -10,7 +10,7 @@ from shapely import Geometry, union_all
 
 from napari_ibd.core.values import Array
 from napari_ibd.demo.fragment import Fragment
-from napari_ibd.demo.shapes import disc, grow, headings, polygon, tube, waves
+from napari_ibd.demo.shapes import disc, grow, headings, polygon, rounded, tube, waves
 
 FOCI = 3
 """Of each finding in a fragment, which puts one in most patches of 1 mm."""
@@ -30,14 +30,11 @@ class Mucosa:
 
 def sites(rng: Generator, fragment: Fragment) -> tuple[Array, Array]:
     """Flat points for active and for chronic foci, taking turns along the fragment."""
-    turn = np.arange(2 * FOCI)
-    along = np.linspace(-1, 1, 2 * FOCI) * (fragment.length / 2 - 300) * rng.choice([-1, 1])
-    zigzag = 0.02 if fragment.upright else 0.22 * (-1) ** turn
-    depth = fragment.depth * (0.5 + zigzag + rng.uniform(-0.05, 0.05, len(turn)))
-    flat = along + rng.uniform(-25, 25, len(turn)) + 1j * depth
-    return flat[[0, 3, 4] if not fragment.upright else [0, 2, 4]], flat[
-        [1, 2, 5] if not fragment.upright else [1, 3, 5]
-    ]
+    along = np.linspace(-1, 1, 2 * FOCI) * (fragment.length / 2 - 330) * rng.choice([-1, 1])
+    zigzag = 0 if fragment.upright else 0.21 * np.resize([-1, 1, 1, -1], len(along))
+    depth = fragment.depth * (0.5 + zigzag + rng.uniform(-0.07, 0.07, len(along)))
+    flat = along + rng.uniform(-25, 25, len(along)) + 1j * depth
+    return flat[::2], flat[1::2]
 
 
 def afflict(rng: Generator, fragment: Fragment, active: Array, chronic: Array) -> Mucosa:
@@ -52,13 +49,13 @@ def afflict(rng: Generator, fragment: Fragment, active: Array, chronic: Array) -
     aggregate -= grow(swollen | distorted, 40)
     crowded = union_all(crypts) - grow(swollen | distorted | aggregate, 11)
     drained = union_all(crypts[shapely.intersects(grow(swollen, -45), crypts)])
-    glands = grow(grow(crowded, -22), 22) | drained | swollen | (distorted - grow(swollen, 10))
+    glands = rounded(crowded, 22) | drained | swollen | (distorted - grow(swollen, 10))
     inflamed = union_all([grow(swollen, 25), *(disc(focus, 140) for focus in foci)])
     tissue = fragment.outline & fragment.mucosa
     return Mucosa(
         fragment,
         lamina=(fragment.mucosa & grow(fragment.outline.convex_hull, 45)) - glands,
-        pus=grow(swollen, -19),
+        pus=grow(swollen, -18),
         aggregate=aggregate,
         active=inflamed & tissue,
         chronic=(scars | grow(distorted, 12)) & tissue,
@@ -80,8 +77,9 @@ def _abscesses(rng: Generator, crypts: Array, focus: complex) -> Iterator[Geomet
     first = near[1]
     second = near[np.argmax(shapely.distance(first, near) > 60)]
     for crypt in (first, second):
-        middle = shapely.shortest_line(crypt, disc(focus, 1)).interpolate(0)
-        yield grow(crypt & middle.buffer(rng.uniform(85, 135)), rng.uniform(24, 34))
+        middle = (crypt & disc(focus, crypt.distance(disc(focus, 1)) + 90)).centroid
+        belly = middle.buffer(rng.uniform(64, 80))
+        yield (belly | grow(crypt & middle.buffer(rng.uniform(90, 140)), 14)).convex_hull
 
 
 def _scar(fragment: Fragment, site: complex) -> Geometry:
@@ -100,13 +98,11 @@ def _distorted(rng: Generator, fragment: Fragment, site: complex) -> Geometry:
         stem = fork.imag + 40
     else:
         fork, down, stem = site, headings(rng, 1).item(), rng.uniform(110, 150)
-    limbs = [(-down, stem, rng.uniform(50, 62))] + [
-        (
-            down * np.exp(side * 1j * rng.uniform(0.65, 1)),
-            rng.uniform(120, 170),
-            rng.uniform(42, 64),
-        )
-        for side in (-1, 1)
+    sides = rng.permutation([-1, 1]) * rng.uniform(0.45, 1.1, 2)
+    lengths = rng.uniform([140, 90], [200, 160])
+    limbs = [
+        (-down, stem, rng.uniform(48, 64)),
+        *zip(down * np.exp(1j * sides), lengths, rng.uniform(42, 68, 2), strict=True),
     ]
     return union_all([_limb(rng, fragment, fork, *limb) for limb in limbs])
 
@@ -119,5 +115,7 @@ def _limb(
     length: float,
     radius: float,
 ) -> Geometry:
-    steps = heading * length / 6 * np.exp(1j * np.cumsum(rng.normal(0, 0.2, 6)))
-    return tube(fragment.wall.bend(start + np.r_[0, np.cumsum(steps)]), radius)
+    steps = heading * length / 6 * np.exp(1j * np.cumsum(rng.normal(0, 0.28, 6)))
+    path = fragment.wall.bend(start + np.r_[0, np.cumsum(steps)])
+    radii = radius * (1 + 0.16 * waves(rng, path, 220))
+    return union_all(list(map(disc, path, radii, strict=True)))

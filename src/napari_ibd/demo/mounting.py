@@ -28,7 +28,7 @@ class Pose:
     stretch: complex = 0
 
     def place(self, points: Array) -> Array:
-        return points * self.turn + self.shift
+        return np.asarray(points * self.turn + self.shift)
 
     def move(self, shape: Geometry) -> Geometry:
         return shapely.transform(shape, lambda corners: xy(self.place(corners @ [1, 1j])))
@@ -63,7 +63,9 @@ def mount(
     for _ in range(sections):
         turn = np.exp(1j * rng.uniform(-0.07, 0.07))
         cut = [_recut(rng, pose, turn) for pose in poses]
-        left, top, right, bottom = shapely.total_bounds(list(map(Pose.move, cut, outlines)))
+        left, top, right, bottom = shapely.total_bounds(
+            list(map(Pose.move, cut, outlines, strict=True))
+        )
         shift = complex(edge - left, MARGIN_UM + rng.uniform(0, 200) - top)
         mounted.append([replace(pose, shift=pose.shift + shift) for pose in cut])
         edge, height = right + shift.real + SECTION_GAP_UM, max(height, bottom + shift.imag)
@@ -83,6 +85,6 @@ def lay(slide: Array, image: Array, canvas: Canvas, outline: Geometry, pose: Pos
     x, y = np.arange(left, right, STEP), np.arange(top, bottom, STEP)[:, None]
     source = canvas.locate(pose.source((x + 1j * y + STEP * (0.5 + 0.5j)) * canvas.mpp))
     where = cv2.resize(xy(source).astype(np.float32), None, fx=STEP, fy=STEP)
-    warped = cv2.remap(image, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    warped = cv2.remap(image, where, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
     under = slide[top:bottom, left:right]
     np.minimum(under, warped[: bottom - top, : right - left], out=under)

@@ -16,12 +16,17 @@ def grow(shape: Geometry, by: float) -> Geometry:
     return shapely.buffer(shape, by, quad_segs=5)
 
 
+def rounded(shape: Geometry, radius: float) -> Geometry:
+    """The shape without its corners, and without parts too thin to hold this radius."""
+    return grow(grow(shape, -radius), radius)
+
+
 def tube(path: Array, radius: float) -> Geometry:
     return grow(shapely.linestrings(xy(path)), radius)
 
 
 def disc(centre: complex, radius: float) -> Geometry:
-    return shapely.Point(centre.real, centre.imag).buffer(radius)
+    return shapely.Point(centre.real, centre.imag).buffer(radius, quad_segs=8)
 
 
 def polygon(points: Array) -> Geometry:
@@ -38,7 +43,7 @@ def headings(rng: Generator, count: int) -> Array:
 
 
 def jitter(rng: Generator, points: Array, by: float) -> Array:
-    return points + rng.normal(0, by, len(points)) * headings(rng, len(points))
+    return np.asarray(points + rng.normal(0, by, 2 * len(points)).view(complex))
 
 
 def waves(rng: Generator, points: Array, length: float) -> Array:
@@ -58,7 +63,7 @@ def lattice(shape: Geometry, spacing: float) -> Array:
 
 def scatter(rng: Generator, shape: Geometry, spacing: float) -> Array:
     """Points that fill the shape at random, yet seldom touch, as cells do."""
-    points = jitter(rng, lattice(shape, spacing), spacing * 0.38)
+    points = jitter(rng, lattice(shape, spacing), spacing * 0.28)
     return points[inside(shape, points)]
 
 

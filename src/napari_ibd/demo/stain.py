@@ -10,7 +10,7 @@ from numpy.random import Generator
 from napari_ibd.core.values import Array, Pixels
 
 GLASS = 246
-ABSORBANCE = np.array([[0.72, 0.88, 0.46], [0.12, 0.95, 0.36]])
+ABSORBANCE = np.array([[0.72, 0.86, 0.48], [0.15, 0.88, 0.40]])
 """Of red, green and blue, by haematoxylin and by eosin."""
 GRAIN_UM = 509
 LIGHT = (GLASS * np.exp(-np.arange(256) / 80)).round().astype(np.uint8)
