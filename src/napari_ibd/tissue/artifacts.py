@@ -17,7 +17,7 @@ def find_artifacts(density: Array, mask: Array) -> Array:
     """uint8: each pixel's artifact class, or 0. Debris is sought within the mask only."""
     blocks = to_blocks(density).astype(np.float32) / UNIT
     pen = to_pixels(_pen(blocks) * np.uint8(PEN), mask.shape)
-    debris = to_pixels(_grey(blocks) * np.uint8(DEBRIS), mask.shape) & mask
+    debris: Array = to_pixels(_grey(blocks) * np.uint8(DEBRIS), mask.shape) & mask
     return cv2.copyTo(pen, pen, debris)
 
 
@@ -38,6 +38,7 @@ def _pen(blocks: Array) -> Array:
 
 def _reached(mask: Array, seeds: Array) -> Array:
     """The pieces of the mask that hold a seed."""
+    pieces: Array
     count, pieces = cv2.connectedComponents(mask.view(np.uint8))
     seeded = np.zeros(count, np.uint8)
     seeded[pieces[seeds > 0]] = 1

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import cv2
 import numpy as np
 
 from napari_ibd.core.values import Array
@@ -24,28 +23,35 @@ _DEFAULTS = TissueSettings()
 
 def find_tissue(slide: Slide, settings: TissueSettings = _DEFAULTS) -> Tissue:
     """The slide's tissue, artifacts, fragments, sections and cellularity, at 8 µm/px."""
-    frame = slide.frame
-    density = densities(slide.overview(OVERVIEW_MPP))
-    stain = stained(density)
-    mask = solid(stain)
-    artifacts = find_artifacts(density, mask) if settings.filter_artifacts else np.zeros_like(mask)
-    mask *= artifacts == 0
+    white, mask, labels, cellularity = _measure(slide, settings.filter_artifacts)
     found = find_fragments(mask, settings.min_fragment_mm2)
     groups, uncertain = group_sections(found)
     numbers, sections = number_in_reading_order(found.boxes, groups)
     fragments = _paint(found, numbers, mask)
     kept = fragments > 0
+    labels += kept * np.uint8(TISSUE)
+    cellularity *= kept
     return Tissue(
-        frame=frame,
+        frame=slide.frame,
         mpp=OVERVIEW_MPP,
         classes=("glass", "tissue", *ARTIFACTS),
-        labels=cv2.add(artifacts, kept * np.uint8(TISSUE)),
+        labels=labels,
         fragments=fragments,
         section_of=np.append(0, sections[numbers.argsort()]),
-        white=stain == 0,
-        cellularity=nuclear_share(density) * kept,
+        white=white,
+        cellularity=cellularity,
         notes=tuple(_notes(found, settings, uncertain)),
     )
+
+
+def _measure(slide: Slide, filter_artifacts: bool) -> tuple[Array, Array, Array, Array]:
+    """All that needs colour: white, the clean mask, the artifacts and the nuclear share."""
+    density = densities(slide.overview(OVERVIEW_MPP))
+    stain = stained(density)
+    mask = solid(stain)
+    artifacts = find_artifacts(density, mask) if filter_artifacts else np.zeros_like(mask)
+    mask *= artifacts == 0
+    return stain == 0, mask, artifacts, nuclear_share(density)
 
 
 def _paint(found: Fragments, numbers: Array, mask: Array) -> Array:

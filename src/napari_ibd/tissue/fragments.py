@@ -24,6 +24,7 @@ class Fragments:
 
 def find_fragments(mask: Array, min_mm2: float) -> Fragments:
     cover = to_blocks(mask)
+    pieces: Array
     count, pieces, stats, _ = cv2.connectedComponentsWithStats(cover)
     block_mm2 = (BLOCK_UM / 1000) ** 2
     areas = np.bincount(pieces.ravel(), cover.ravel(), count) / 255 * block_mm2

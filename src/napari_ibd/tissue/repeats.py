@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_ibd.core.values import Array
 
-ANGLES = np.array([0, -8, 8, -16, 16, -24, 24, -32, 32])
+ANGLES = range(-32, 33, 8)
 """The degrees by which one section may be turned against another."""
 
 _LEAST_LIKENESS = 0.35
@@ -41,9 +41,9 @@ def look_up(raster: Array, points: Array) -> Array:
 def _likeness(tissue: Array, shape: Array, angle: float) -> Array:
     """At each place, the share of the turned shape that is tissue, less what spills over it."""
     reach = int(np.abs(shape).max()) + 3
-    inside = np.zeros((2 * reach + 1, 2 * reach + 1), np.float32)
+    inside: Array = np.zeros((2 * reach + 1, 2 * reach + 1), np.float32)
     inside[shape.imag.astype(int) + reach, shape.real.astype(int) + reach] = 1
-    turn = cv2.getRotationMatrix2D((reach, reach), float(angle), 1)
+    turn = cv2.getRotationMatrix2D((reach, reach), angle, 1)
     inside = cv2.warpAffine(inside, turn, inside.shape)
     around = cv2.dilate(inside, np.ones((5, 5), np.uint8))
     kernel = (2 * inside - around) / len(shape)

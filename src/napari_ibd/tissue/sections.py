@@ -19,8 +19,8 @@ from napari_ibd.tissue.repeats import ANGLES, find_repeats, look_up
 _CELLS_ACROSS_LARGEST = 16
 _BORDER = 4
 _MOST_POINTS = 3000
-_TIE, _NEAR_MISS = 0.04, 0.08
-_TURNS = np.exp(1j * np.radians(np.arange(ANGLES.min(), ANGLES.max() + 1, 2)))
+_NEAR_MISS = 0.08
+_TURNS = np.exp(1j * np.radians(np.arange(ANGLES.start, ANGLES.stop, 2)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +42,19 @@ class _Division:
         chance = 0.85 if self.groups.max() == 1 else 0.78
         return self.overlap - (chance - 0.35 * min(self.companions, 0.6))
 
+    def breaks_up(self, other: _Division) -> bool:
+        """Whether this takes similar fragments within the other's sections for repeats."""
+        return other.overlap > self.overlap + 0.04 and other.companions > self.companions + 0.1
+
 
 def group_sections(fragments: Fragments) -> tuple[Array, bool]:
     """A group for each fragment, and whether there were repeats too uncertain to use."""
     divisions = list(_divisions(fragments))
-    if sure := [division for division in divisions if division.margin >= 0]:
-        # Six sections also repeat as three pairs, so the finer division wins a near tie.
-        enough = max(division.overlap for division in sure) - _TIE
-        return next(division.groups for division in sure if division.overlap >= enough), False
+    sure = [division for division in divisions if division.margin >= 0]
+    # Six sections also repeat as three pairs, so the finest division that holds is taken.
+    for division in sure:
+        if not any(division.breaks_up(other) for other in sure):
+            return division.groups, False
     uncertain = any(division.margin > -_NEAR_MISS for division in divisions)
     return np.zeros(len(fragments.boxes), int), uncertain
 

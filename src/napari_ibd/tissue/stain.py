@@ -20,13 +20,17 @@ def glass_colour(pixels: Pixels) -> Array:
     rows, columns = (max(side // _SAMPLES_A_SIDE, 1) for side in pixels.shape[:2])
     sample = pixels[::rows, ::columns].reshape(-1, 3).astype(np.int16)
     red, green, blue = sample.T
-    unstained = (red + blue - 2 * green < 30) & (green > max(0.7 * green.max(), 110))
+    below_white = np.bincount(green, minlength=256)[:255].cumsum()
+    brightest = int(np.searchsorted(below_white, 0.99 * below_white[-1]))
+    # Glass may have a pink cast, as pale tissue has, but then little is brighter.
+    pinkest = np.where(green > brightest - 6, 30, 10)
+    unstained = (red + blue - 2 * green < pinkest) & (green > max(0.7 * brightest, 110))
     if unstained.mean() < 0.01:
         return _USUAL_GLASS
     counts = np.bincount(green[unstained], minlength=256).astype(float)
     counts[255] /= 20  # Pure white is often the padding around the scanned area.
-    glass = unstained & (green == counts.argmax())
-    return np.maximum(np.median(sample[glass], axis=0), 1)
+    glass: Array = np.median(sample[unstained & (green == counts.argmax())], axis=0)
+    return glass.clip(1)
 
 
 def densities(pixels: Pixels) -> Array:

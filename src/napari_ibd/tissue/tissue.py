@@ -72,7 +72,7 @@ class Tissue:
         end = np.ceil((corner + mask.shape[::-1]) * down)
         size = np.minimum(end, (self.frame.width, self.frame.height)) - start
         area_mm2 = cv2.countNonZero(mask) * (self.mpp / 1000) ** 2
-        return section, *start, *size, area_mm2, np.sum(self.section_of == section)
+        return section, *start, *size, area_mm2, int(np.sum(self.section_of == section))
 
     def _crop(self, section: int) -> tuple[Array, Array]:
         """The section's mask within its box, and the x and y of that box in the rasters."""
