@@ -10,8 +10,12 @@ from napari_ibd.core.errors import IbdError
 
 
 @contextmanager
-def whole(target: Path) -> Iterator[Path]:
-    """A path to write, as file or folder, that takes the place of `target` once complete."""
+def whole(target: Path, *, keep: bool = False) -> Iterator[Path]:
+    """A path to write, as file or folder, that takes the place of `target` once complete.
+
+    With `keep`, an existing folder stays with all else that it holds, and only the files written
+    take the place of their namesakes.
+    """
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".partial-", dir=target.parent) as scratch:
@@ -19,6 +23,10 @@ def whole(target: Path) -> Iterator[Path]:
             draft.parent.mkdir()
             yield draft
             _flush(draft)
+            if keep and target.is_dir():
+                for file in draft.iterdir():
+                    file.replace(target / file.name)
+                return
             if draft.is_dir() and target.is_dir():
                 target.rename(Path(scratch, "old"))
             draft.replace(target)

@@ -72,10 +72,6 @@ class Slide:
         """How many of the tiles read so far were lost. They show as glass."""
         return sum(len(level.damaged) for level in self.pyramid)
 
-    def info(self) -> dict[str, Any]:
-        size = {"width": self.width, "height": self.height}
-        return size | {"mpp": self.mpp, "levels": len(self.pyramid), "format": self.format}
-
     def read(
         self,
         x: float,
@@ -149,6 +145,13 @@ def open_slide(path: AnyPath, mpp: float | None = None) -> Slide:
     if mpp is None and source.mpp and low <= source.mpp <= high:
         mpp = source.mpp
     return Slide(path, source, mpp)
+
+
+def info(path: AnyPath) -> dict[str, Any]:
+    """A slide's size in pixels, its µm/px or None, its number of levels and its format."""
+    slide = open_slide(path)
+    size = {"width": slide.width, "height": slide.height}
+    return size | {"mpp": slide.mpp, "levels": len(slide.pyramid), "format": slide.format}
 
 
 def fingerprint(path: Path, salt: str = "") -> str:

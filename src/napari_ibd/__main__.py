@@ -1,0 +1,5 @@
+import sys
+
+from napari_ibd.cli import main
+
+sys.exit(main())

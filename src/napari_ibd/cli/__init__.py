@@ -1,0 +1,36 @@
+"""The command line. Each command imports what it needs when it runs, so `--help` is quick."""
+
+import logging
+import sys
+
+import typer
+
+from napari_ibd.cli import demo, export, info, predict, view
+from napari_ibd.cli.console import complain
+from napari_ibd.core.errors import IbdError
+
+app = typer.Typer(
+    help="Review gut biopsy slides. For research, not for diagnosis.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(demo.demo)
+app.command()(view.view)
+app.command()(info.info)
+app.command()(predict.predict)
+app.command()(export.export)
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run a command and return its exit status. Bad input gives one line, not a traceback."""
+    logging.getLogger("tifffile").disabled = True
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        return app(arguments or ["--help"], prog_name="napari-ibd", standalone_mode=False) or 0
+    except IbdError as error:
+        complain(str(error))
+        return 1
+    except typer.TyperException as error:
+        complain(f"{error.format_message()} See --help.")
+        return 2

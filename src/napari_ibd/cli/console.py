@@ -1,0 +1,69 @@
+"""What commands print. Answers go to standard output, and all else to standard error."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from napari_ibd.core.values import Progress, Reporter
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+DeviceName = Annotated[
+    str | None, typer.Option("--device", help="cpu, cuda, cuda:N or mps. The best one by default.")
+]
+
+
+def tell(line: str) -> None:
+    print(line, file=sys.stderr)
+
+
+def complain(line: str) -> None:
+    tell(f"Error: {line}")
+
+
+def print_json(value: Any) -> None:
+    """With null for what is undefined."""
+    from pydantic_core import to_json
+
+    print(json.dumps(json.loads(to_json(value, inf_nan_mode="null"))))
+
+
+@contextmanager
+def progress_bars() -> Iterator[Reporter]:
+    """A bar with the time left for each stage; in a log file, a line now and then."""
+    from rich import progress as rich
+    from rich.console import Console
+
+    console = Console(stderr=True, soft_wrap=True)
+    columns = (rich.BarColumn(), rich.MofNCompleteColumn(), rich.TimeRemainingColumn())
+    bars = rich.Progress(
+        rich.TextColumn("{task.description}", markup=False),
+        *columns,
+        console=console,
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+        speed_estimate_period=600,
+    )
+    tasks: dict[str, rich.TaskID] = {}
+    logged = bars.get_time()
+
+    def report(step: Progress) -> None:
+        nonlocal logged
+        if step.stage not in tasks:
+            tasks[step.stage] = bars.add_task(step.stage, completed=step.done, total=step.total)
+        bars.update(tasks[step.stage], completed=step.done, total=step.total)
+        if not console.is_terminal and bars.get_time() - logged > 30:
+            logged = bars.get_time()
+            console.print(bars.make_tasks_table(bars.tasks))
+        if step.done == step.total:
+            bars.remove_task(tasks.pop(step.stage))
+
+    if console.is_terminal:
+        with bars:
+            yield report
+    else:
+        yield report

@@ -1,0 +1,16 @@
+from pathlib import Path
+
+from napari_ibd.cli.console import Json, print_json
+
+
+def info(slide: Path, as_json: Json = False) -> None:
+    """Print a slide's size, µm/px, number of levels and format."""
+    from napari_ibd.slides import slide as slides
+
+    facts = slides.info(slide)
+    if as_json:
+        print_json(facts)
+        return
+    facts["mpp"] = "unknown" if facts["mpp"] is None else f"{facts['mpp']:.4g}"
+    for name, value in facts.items():
+        print(f"{name:7}{value}")

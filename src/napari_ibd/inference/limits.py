@@ -1,0 +1,31 @@
+"""When a model has no right to a call, and when its scores look wrong."""
+
+import numpy as np
+
+from napari_ibd.core.values import Array
+from napari_ibd.models.config import ModelConfig
+
+MOST_ENLARGEMENT = 2.5
+FEWEST_TO_JUDGE = 20
+
+
+def withheld(model: ModelConfig, *, synthetic: bool, mpp: float, site: str = "") -> str:
+    """Why `model` makes no call on such a slide, or "" where it does."""
+    training = model.training
+    if training is None:
+        return "it is untrained"
+    if training.synthetic and not synthetic:
+        return "it was trained on synthetic slides only"
+    if site and training.sites and site.casefold() not in map(str.casefold, training.sites):
+        return f"it was trained on {', '.join(training.sites)}, not on {site}"
+    if mpp > model.feed.mpp * MOST_ENLARGEMENT:
+        return f"it needs {model.feed.mpp:.2g} µm/px, and this slide has only {mpp:.2g}"
+    return ""
+
+
+def looks_stuck(logits: Array) -> bool:
+    """Whether scores are all alike or all far beyond certainty, as a wrong input range makes."""
+    logits = logits[~np.isnan(logits)]
+    if len(logits) < FEWEST_TO_JUDGE:
+        return False
+    return bool(np.ptp(logits) < 1e-5 or np.abs(logits).min() > 30)

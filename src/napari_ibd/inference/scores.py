@@ -1,0 +1,68 @@
+"""What one model made of one slide's patches."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from napari_ibd.core.values import Array
+from napari_ibd.models.config import Finding, ModelConfig, NetworkConfig
+from napari_ibd.models.network import Outputs
+from napari_ibd.tissue.grid import Patches
+
+DAMAGED = "damaged"
+"""Why a patch is excluded when one of its tiles cannot be read."""
+
+
+@dataclass(eq=False)
+class Scores:
+    """The engine fills it batch by batch, and it can be read meanwhile."""
+
+    model: ModelConfig | None
+    """None for a grid that is only measured."""
+    patches: Patches
+    numbers: Array
+    """The patch that each row of the arrays belongs to."""
+    arrays: dict[str, Array] = field(default_factory=dict)
+    """`<field of Outputs>-<network's number>`, with NaN in rows that are not scored."""
+
+    @classmethod
+    def pending(cls, model: ModelConfig | None, patches: Patches) -> Scores:
+        return cls(model, patches, patches.kept)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.model.findings if self.model else []
+
+    def put(self, rows: Array, network: int, outputs: Outputs) -> None:
+        for kind, values in vars(outputs).items():
+            if values is not None:
+                if (name := f"{kind}-{network}") not in self.arrays:
+                    shape = (len(self.numbers), *values.shape[1:])
+                    self.arrays[name] = np.full(shape, np.nan, np.float32)
+                self.arrays[name][rows] = values
+
+    def mark_damaged(self, rows: Array) -> None:
+        if len(rows):
+            self.patches.table.loc[self.numbers[rows], "excluded"] = DAMAGED
+
+    def locate(self, name: str) -> tuple[int, NetworkConfig, int]:
+        """A finding's network, by number and itself, and its place among that one's outputs."""
+        return next(
+            (number, network, column)
+            for number, network in enumerate(self.model.networks if self.model else ())
+            for column, finding in enumerate(network.findings)
+            if finding.name == name
+        )
+
+    def of(self, kind: str, name: str) -> Array | None:
+        """One finding's `logits`, `cam` or `attention`, with a row for each of `numbers`."""
+        number, _, column = self.locate(name)
+        values = self.arrays.get(f"{kind}-{number}")
+        return None if values is None else values[:, column]
+
+    def by_patch(self, kind: str, name: str) -> Array:
+        """One finding's `logits` or `attention` for every cell of the grid."""
+        spread = np.full(len(self.patches.table), np.nan)
+        if (values := self.of(kind, name)) is not None:
+            spread[self.numbers] = values
+        return spread

@@ -1,0 +1,130 @@
+"""A model, and its folder: `config.json` and `weights.safetensors`, with no pickles."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from pydantic import ValidationError
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+from torch import Tensor
+
+from napari_ibd.core.errors import ModelError, in_brief
+from napari_ibd.core.files import whole
+from napari_ibd.core.values import AnyPath
+from napari_ibd.models.config import FORMAT, Finding, ModelConfig, NetworkConfig
+from napari_ibd.models.network import Network
+
+CONFIG, WEIGHTS = "config.json", "weights.safetensors"
+CHECKSUM = "weights_sha256"
+ARCHITECTURES = {
+    "section-cnn": "napari_ibd.models.section_cnn:SectionCNN",
+    "resnet18": "napari_ibd.models.resnet:ResNet18",
+}
+"""Each takes the number of findings and the network's options. Imported only when needed."""
+PUBLISHED = ("section-cnn", "resnet18")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    config: ModelConfig
+    networks: Sequence[Network]
+
+    def __repr__(self) -> str:
+        return f"Model({self.config.name!r}, findings={self.findings})"
+
+    @property
+    def findings(self) -> list[str]:
+        return [finding.name for finding in self.config.findings]
+
+    def fingerprint(self) -> str:
+        """Changes with anything that could change the model's answers."""
+        digest = sha256(self.config.model_dump_json().encode())
+        for tensor in self._tensors().values():
+            digest.update(tensor.numpy().data)
+        return digest.hexdigest()[:32]
+
+    def save(self, folder: AnyPath) -> None:
+        """Write the folder whole or not at all. It replaces an earlier model, and nothing else."""
+        folder = Path(folder)
+        check_destination(folder)
+        weights = save(self._tensors())
+        config = self.config.model_dump(mode="json") | {CHECKSUM: sha256(weights).hexdigest()}
+        with whole(folder, keep=True) as draft:
+            draft.mkdir()
+            (draft / WEIGHTS).write_bytes(weights)
+            (draft / CONFIG).write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
+
+    def _tensors(self) -> dict[str, Tensor]:
+        return {
+            f"{number}.{name}": tensor.detach().cpu().contiguous()
+            for number, network in enumerate(self.networks)
+            for name, tensor in network.state_dict().items()
+        }
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse a place where saving a model would overwrite something that is not one."""
+    if folder.is_file() or ((folder / CONFIG).exists() and not (folder / WEIGHTS).exists()):
+        raise ModelError(f"{folder}: holds something other than a model. Choose another folder.")
+
+
+def new_model(architecture: str, findings: Sequence[str]) -> Model:
+    """An untrained model with a network for each finding. It scores, but makes no calls."""
+    if architecture not in PUBLISHED:
+        raise ModelError(f"There is no network {architecture!r}. Use {' or '.join(PUBLISHED)}.")
+    kind = resolve_name(ARCHITECTURES[architecture])
+    cells = {"cam_origin": kind.CAM_ORIGIN, "cam_step": kind.CAM_STEP}
+    try:
+        networks = tuple(
+            NetworkConfig(architecture=architecture, findings=(Finding(name=name),), **cells)
+            for name in ([findings] if isinstance(findings, str) else findings)
+        )
+        name = "-".join([architecture, *(network.findings[0].name for network in networks)])
+        config = ModelConfig(name=name, feed=kind.FEED, networks=networks)
+    except ValidationError as error:
+        raise ModelError(f"Name each finding once ({in_brief(error)}).") from error
+    return Model(config, [build_network(network) for network in networks])
+
+
+def build_network(config: NetworkConfig) -> Any:
+    """The network that `config` describes, with fresh weights."""
+    if config.architecture not in ARCHITECTURES:
+        raise ValueError(f"unknown architecture {config.architecture!r}")
+    network = resolve_name(ARCHITECTURES[config.architecture])
+    return network(len(config.findings), **config.options).eval()
+
+
+def load_model(folder: AnyPath) -> Model:
+    folder = Path(folder)
+    if not (folder / CONFIG).is_file():
+        raise ModelError(f"{folder}: no model, as there is no {CONFIG}. Give a model's folder.")
+    try:
+        return _read(folder)
+    except (OSError, ValueError, TypeError, RuntimeError, SafetensorError) as error:
+        raise ModelError(
+            f"{folder}: the model is damaged ({in_brief(error)}). Copy or train it again."
+        ) from error
+
+
+def _read(folder: Path) -> Model:
+    stored = dict(json.loads((folder / CONFIG).read_bytes()))
+    if stored.get("format", FORMAT) > FORMAT:
+        raise ModelError(f"{folder}: made by a newer napari-ibd. Upgrade to use this model.")
+    checksum = stored.pop(CHECKSUM, None)
+    config = ModelConfig.model_validate(stored)
+    weights = (folder / WEIGHTS).read_bytes()
+    if sha256(weights).hexdigest() != checksum:
+        raise ValueError(f"{WEIGHTS} does not match its checksum")
+    tensors = load(weights)
+    networks = [build_network(network) for network in config.networks]
+    for number, network in enumerate(networks):
+        prefix = f"{number}."
+        network.load_state_dict(
+            {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}
+        )
+    return Model(config, networks)

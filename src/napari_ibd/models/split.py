@@ -1,0 +1,93 @@
+"""A torch network as a trunk and a head, so that one pass gives Grad-CAM too."""
+
+from contextlib import nullcontext
+from copy import deepcopy
+from threading import Lock
+
+import torch
+from torch import Tensor, nn
+
+from napari_ibd.core.values import Pixels
+from napari_ibd.models.config import Feed
+from napari_ibd.models.network import Device, Outputs, Runner
+
+_gpu_turn = Lock()
+
+
+class SplitNetwork(nn.Module):
+    """input -`trunk`-> feature map -`pool`-> embedding -`head`-> logits.
+
+    Grad-CAM is taken on the feature map, so no gradient passes through the trunk.
+    """
+
+    def __init__(
+        self, trunk: nn.Module, pool: nn.Module, head: nn.Module, attention: nn.Module | None = None
+    ) -> None:
+        super().__init__()
+        self.trunk, self.pool, self.head, self.attention = trunk, pool, head, attention
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        logits: Tensor = self.head(self.pool(self.trunk(inputs)))
+        return logits
+
+    def as_map(self, features: Tensor) -> Tensor:
+        """The trunk's output, or its gradient, as (patches, channels, rows, columns)."""
+        return features
+
+    def speed_up(self) -> None:
+        """Rearrange this copy for inference only, with the same answers."""
+
+    def runner(self, feed: Feed, device: Device) -> Runner:
+        network = deepcopy(self).eval().requires_grad_(False)
+        network.speed_up()
+        network.to(device.name, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return _TorchRunner(network, feed, device)
+
+
+def as_input(pixels: Tensor, feed: Feed) -> Tensor:
+    """A uint8 batch as the network's input, on the same device and with channels last."""
+    mean, std = torch.tensor([feed.mean, feed.std], device=pixels.device).repeat(1, pixels.shape[2])
+    # Whole rows at a time, as a loop over three channels cannot be vectorised.
+    rows = pixels.flatten(2).float().mul_(1 / (255 * std)).sub_(mean / std)
+    return rows.view(pixels.shape).permute(0, 3, 1, 2)
+
+
+class _TorchRunner:
+    def __init__(self, network: SplitNetwork, feed: Feed, device: Device) -> None:
+        self.network, self.feed = network, feed
+        self.device = torch.device(device.name)
+        self.half = device.precision == "fp16"
+
+    def __call__(self, pixels: Pixels, cam: bool) -> Outputs:
+        batch = torch.from_numpy(pixels)
+        try:
+            if self.device.type == "cuda":
+                batch = batch.pin_memory()
+            with nullcontext() if self.device.type == "cpu" else _gpu_turn:
+                return self._run(batch.to(self.device, non_blocking=batch.is_pinned()), cam)
+        except RuntimeError as error:
+            # Only CUDA has an exception of its own for this.
+            if "out of memory" in str(error) or "can't allocate memory" in str(error):
+                raise MemoryError(str(error)) from None
+            raise
+
+    def _run(self, batch: Tensor, cam: bool) -> Outputs:
+        network = self.network
+        with torch.no_grad(), torch.autocast(self.device.type, torch.float16, enabled=self.half):
+            features = network.trunk(as_input(batch, self.feed))
+        with torch.set_grad_enabled(cam):
+            features = features.float().requires_grad_(cam)
+            embedding = network.pool(features)
+            logits = network.head(embedding)
+            maps = self._grad_cam(features, logits) if cam else None
+        attention = None if network.attention is None else network.attention(embedding)
+        answers = (logits, embedding, maps, attention)
+        return Outputs(*(a if a is None else a.numpy(force=True) for a in answers))  # type: ignore[arg-type]
+
+    def _grad_cam(self, features: Tensor, logits: Tensor) -> Tensor:
+        as_map = self.network.as_map
+        weights = [
+            as_map(torch.autograd.grad(logit, features, retain_graph=True)[0]).mean((2, 3))
+            for logit in logits.sum(0)
+        ]
+        return torch.einsum("fnc,nchw->nfhw", torch.stack(weights), as_map(features.detach()))
