@@ -119,6 +119,7 @@ def test_mean_colour_does_not_predict_the_label():
     model = make_pipeline(StandardScaler(), LogisticRegression())
     auc = cross_val_score(model, colours, labels, cv=folds, scoring="roc_auc").mean()
     assert auc == pytest.approx(0.5, abs=0.15)
+    assert abs(colours[1::2] - colours[::2]).max() < colours.std(axis=0).max() / 4
 
 
 @pytest.mark.parametrize("bad", [{"seed": -1}, {"sections": 0}, {"cover": 0}, {"mpp": 0}])

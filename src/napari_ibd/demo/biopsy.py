@@ -63,18 +63,23 @@ class Biopsy:
 
     def pixels(self) -> Pixels:
         mpp, rng = min(self.mpp, COARSEST_MPP), self._rng(CELLS)
-        stain, crowding = Stain.random(self._rng(STAIN)), rng.uniform(0.7, 1.4)
+        mucosae, crowding = self._block.mucosae, rng.uniform(0.7, 1.4)
+        canvases = [paint(rng, mucosa, crowding, mpp) for mucosa in mucosae]
+        area = sum(mucosa.fragment.outline.area for mucosa in mucosae) / mpp**2
+        uptake = np.sum([cv2.sumElems(canvas.density)[:2] for canvas in canvases], axis=0) / area
+        stain = Stain.random(self._rng(STAIN), uptake)
         slide = np.full((*self._block.shape(mpp), 3), GLASS, np.uint8)
-        for mucosa, poses in self._block.fragments:
-            canvas = paint(rng, mucosa, crowding, mpp)
+        for mucosa, canvas, poses in zip(mucosae, canvases, self._block.poses, strict=True):
             image = stain.colour(canvas.density, mpp)
             for pose in poses:
                 lay(slide, image, canvas, mucosa.fragment.outline, pose)
-        shrink = mpp / self.mpp
-        return np.asarray(cv2.resize(slide, None, None, shrink, shrink, cv2.INTER_AREA), np.uint8)
+        if mpp == self.mpp:
+            return slide
+        size = self._block.shape(self.mpp)[::-1]
+        return np.asarray(cv2.resize(slide, size, interpolation=cv2.INTER_AREA), np.uint8)
 
     def lesions(self) -> Lesions:
-        mucosae = [mucosa for mucosa, _ in self._block.fragments]
+        mucosae = self._block.mucosae
         active = self._block.mask([mucosa.active for mucosa in mucosae])
         return Lesions(MASK_MPP, active, self._block.mask([mucosa.chronic for mucosa in mucosae]))
 
@@ -93,7 +98,7 @@ class Biopsy:
             for child, fragment, own in zip(disease.spawn(3), fragments, foci, strict=True)
         ]
         mounted, corner = mount(rng, outlines, poses, self.sections)
-        return _Block(list(zip(mucosae, zip(*mounted, strict=True), strict=True)), corner)
+        return _Block(mucosae, list(zip(*mounted, strict=True)), corner)
 
     def _foci(
         self, rng: Generator, fragments: list[Fragment], poses: list[Pose]
@@ -113,7 +118,8 @@ class Biopsy:
 class _Block:
     """Each fragment with its pose in every section, and the slide's far corner in µm."""
 
-    fragments: list[tuple[Mucosa, tuple[Pose, ...]]]
+    mucosae: list[Mucosa]
+    poses: list[tuple[Pose, ...]]
     corner: complex
 
     def shape(self, mpp: float) -> tuple[int, int]:
@@ -124,7 +130,7 @@ class _Block:
     def mask(self, shapes: list[Geometry]) -> Array:
         """One shape of each fragment, wherever that fragment lies."""
         slide = np.full(self.shape(MASK_MPP), 255, np.uint8)
-        for shape, (mucosa, poses) in zip(shapes, self.fragments, strict=True):
+        for shape, mucosa, poses in zip(shapes, self.mucosae, self.poses, strict=True):
             canvas = Canvas(mucosa.fragment.outline, MASK_MPP)
             for pose in poses:
                 lay(slide, ~canvas.mask(shape), canvas, mucosa.fragment.outline, pose)

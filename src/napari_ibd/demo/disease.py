@@ -50,7 +50,7 @@ def afflict(rng: Generator, fragment: Fragment, active: Array, chronic: Array) -
     crowded = union_all(crypts) - grow(swollen | distorted | aggregate, 11)
     drained = union_all(crypts[shapely.intersects(grow(swollen, -45), crypts)])
     glands = rounded(crowded, 22) | drained | swollen | (distorted - grow(swollen, 10))
-    inflamed = union_all([grow(swollen, 25), *(disc(focus, 140) for focus in foci)])
+    inflamed = union_all([grow(swollen, 18), *(disc(focus, 120) for focus in foci)])
     tissue = fragment.outline & fragment.mucosa
     return Mucosa(
         fragment,
@@ -86,8 +86,8 @@ def _scar(fragment: Fragment, site: complex) -> Geometry:
     """Where the normal crypts are lost."""
     if fragment.upright:
         path = site.real + 1j * np.array([90, fragment.depth - 110])
-        return tube(fragment.wall.bend(path), 150)
-    return disc(fragment.wall.bend(np.array(site)).item(), 195)
+        return tube(fragment.wall.bend(path), 128)
+    return disc(fragment.wall.bend(np.array(site)).item(), 170)
 
 
 def _distorted(rng: Generator, fragment: Fragment, site: complex) -> Geometry:
