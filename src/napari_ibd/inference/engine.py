@@ -61,7 +61,7 @@ class Engine:
         batches.sort(key=lambda batch: batch.turn)
         for model in {batch.model for batch in batches}:
             self._prepare(model)
-        with _single_threaded_streams(self.threads) as pool:
+        with torch_threads(self.threads) as pool:
             done = pool.map(
                 lambda batch: self._read_and_run(slide, batch, cam),
                 batches,
@@ -126,9 +126,10 @@ class Engine:
 
 
 @contextmanager
-def _single_threaded_streams(count: int) -> Iterator[ThreadPoolExecutor]:
+def torch_threads(count: int, cores: int = 1) -> Iterator[ThreadPoolExecutor]:
+    """A pool in which each thread runs torch on that many cores."""
     before = torch.get_num_threads()
-    pool = ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(1,))
+    pool = ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(cores,))
     try:
         yield pool
     finally:
