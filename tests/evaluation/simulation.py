@@ -3,6 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from napari_ibd.evaluation.assessment import assess
+from napari_ibd.evaluation.calibration import calibrate
+from napari_ibd.evaluation.rules import choose_rule
+
 
 def simulate(patients=25, slides=3, sections=4, seed=0, contrast=6, attention=False):
     """Lesions cover 5% to 100% of an abnormal section. Each patient's logits have an offset."""
@@ -32,3 +36,13 @@ def single_patches(logits, truths, patients=None):
     table = pd.DataFrame({"logit": logits, "section_truth": truths, "slide_truth": truths})
     table = table.assign(slide=numbers, patient=numbers if patients is None else patients)
     return table.assign(finding="active", fold=1, site="", section=1, x=0, y=0, attention=np.nan)
+
+
+def cross_validate(predictions, sensitivity=None):
+    """Each fold is judged by choices made on the other folds."""
+    choices = {}
+    for fold in predictions["fold"].unique():
+        others = predictions[predictions["fold"] != fold]
+        calibration = calibrate(others)
+        choices["active", fold] = calibration, choose_rule(others, calibration, sensitivity)
+    return assess(predictions, choices)

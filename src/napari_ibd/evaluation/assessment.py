@@ -9,9 +9,11 @@ from typing import Any
 import pandas as pd
 
 from napari_ibd.core.errors import CohortError, IbdError
+from napari_ibd.evaluation.calibration import logits_with_truth
 from napari_ibd.evaluation.cases import LEVELS, Sections, cases_by_level
 from napari_ibd.evaluation.metrics import METRICS, intervals, measure
 from napari_ibd.evaluation.rules import PUBLISHED
+from napari_ibd.inference.aggregation import probability
 from napari_ibd.models.config import Calibration, Rule
 
 type Choices = Mapping[tuple[str, Any], tuple[Calibration, Rule]]
@@ -68,6 +70,16 @@ class Assessment:
             figures = {name: row[name] for name in ("value", "low", "high", "mean", "sd")}
             rules.setdefault(row["rule"], counts)[row["metric"]] = _plain(figures)
         return summary
+
+    def probabilities(self, finding: str) -> pd.DataFrame:
+        """truth, and the raw and the calibrated probability, of all that calibration is for."""
+        tables = []
+        for fold, part in self.predictions[self.predictions["finding"] == finding].groupby("fold"):
+            logits, truth = logits_with_truth(Sections(part))
+            calibration, _ = self.choices[finding, fold]
+            both = {"raw": probability(logits), "calibrated": probability(calibration(logits))}
+            tables.append(pd.DataFrame({"truth": truth} | both))
+        return pd.concat(tables, ignore_index=True)
 
     def _pooled(self, cases: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         rows = [

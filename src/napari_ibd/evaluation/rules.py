@@ -48,6 +48,19 @@ def check_sensitivity(sensitivity: float | None) -> None:
         raise IbdError(f"A sensitivity of {sensitivity:g} cannot be. Give a share, such as 0.95.")
 
 
+def in_words(rule: Rule) -> str:
+    """Completes "a section is yes when"."""
+    tested = {
+        "majority": "over half of its patches have a probability",
+        "mean": "its patches' mean probability is",
+        "top-k": "its highest patch's probability is"
+        if rule.k == 1
+        else f"the mean probability of its {rule.k} highest patches is",
+        "attention": "its attention-weighted probability is",
+    }
+    return f"{tested[rule.kind]} above {rule.threshold:.3g}"
+
+
 def _cases(sections: Sections, calibration: Calibration, rule: Rule) -> pd.DataFrame:
     """Each case's truth, and the threshold at which its call flips from yes to no."""
     if rule.kind == "majority":
