@@ -1,0 +1,179 @@
+"""Reading a table as people save it: CSV or Excel, with titles, blank rows and any separator."""
+
+import csv
+import io
+import re
+import warnings
+from collections import Counter
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+from unicodedata import normalize
+
+import pandas as pd
+from charset_normalizer import from_bytes
+
+from napari_ibd.core.errors import IbdError, in_brief
+from napari_ibd.core.spreadsheet import FORMULA_STARTS
+
+WORKBOOKS = {".xlsx", ".xlsm"}
+UNREADABLE = {".xls", ".ods", ".numbers"}
+SUFFIXES = {".csv", ".tsv", ".txt", *WORKBOOKS, *UNREADABLE}
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""Those that Excel writes. A short table holds too little text to tell more of them apart."""
+LARGEST_MB = 100
+
+type Rows = list[list[str]]
+
+
+class TableError(IbdError):
+    """A file cannot be read as a table."""
+
+
+def read_table(path: Path, columns: Collection[str] = (), sheet: str | None = None) -> pd.DataFrame:
+    """Every cell as trimmed text, "" where empty, by the row number that a spreadsheet shows.
+
+    The header is the first row that has all `columns`, in any case; they come back spelled as
+    asked for. With none, it is the first row that is as full as the rows below it.
+    """
+    try:
+        if path.stat().st_size > LARGEST_MB * 2**20 or path.suffix.lower() in UNREADABLE:
+            raise TableError(f"{path}: not a CSV or .xlsx table under {LARGEST_MB} MB. Save it so.")
+        if path.suffix.lower() in WORKBOOKS:
+            rows = _worksheet(path, columns, sheet)
+        else:
+            rows = _text_rows(path, columns)
+    except OSError as error:
+        raise TableError(f"{path}: {error.strerror}. Check the path to the table.") from error
+    return _frame(path, rows, columns)
+
+
+def _text_rows(path: Path, columns: Collection[str]) -> Rows:
+    text = str(from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=9).best() or "")
+    readings = [_split(text, separator) for separator in ",;\t|"]
+    rows, error = max(readings, key=lambda reading: _fit(reading[0], columns))
+    if error:
+        raise TableError(f"{path}, row {len(rows) + 1}: {error}. Check its quotation marks.")
+    return rows
+
+
+def _split(text: str, separator: str) -> tuple[Rows, str]:
+    """The rows up to the first that cannot be read, and what was wrong with that one."""
+    rows: Rows = []
+    lines = io.StringIO(text, newline="")
+    try:
+        rows.extend(
+            [_tidy(cell) for cell in row]
+            for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        )
+    except csv.Error as error:
+        return rows, in_brief(error)
+    return rows, ""
+
+
+def _worksheet(path: Path, columns: Collection[str], wanted: str | None) -> Rows:
+    sheets = {name: rows for name, rows in _sheets(path) if any(map(any, rows))}
+    if wanted is not None and wanted not in sheets:
+        raise TableError(f"{path}: has no sheet {wanted!r}. Choose from {', '.join(sheets)}.")
+    fitting = [name for name, rows in sheets.items() if _fit(rows, columns)[0] == len(columns)]
+    if wanted is None and len(fitting) > 1:
+        raise TableError(
+            f"{path}: the table could be on any of the sheets {', '.join(fitting)}. "
+            "Save the right one as a file of its own."
+        )
+    best = max(sheets.values(), key=lambda rows: _fit(rows, columns), default=[])
+    return best if wanted is None else sheets[wanted]
+
+
+def _sheets(path: Path) -> Iterator[tuple[str, Rows]]:
+    from openpyxl import load_workbook
+
+    try:
+        # Excel's styles and extensions, which openpyxl warns of, do not touch the values.
+        with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+            values, typed = (load_workbook(file, data_only=flag) for flag in (True, False))
+    except OSError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
+        raise TableError(
+            f"{path}: not a workbook, or locked by a password ({in_brief(error)}). "
+            "Save it again as .xlsx or CSV."
+        ) from error
+    for sheet in values.worksheets:
+        if sheet.sheet_state == "visible":
+            rows = [[_shown(cell, typed[sheet.title]) for cell in row] for row in sheet.rows]
+            # A merged cell stands for each row that it spans, as a patient does for their slides.
+            for merged in sheet.merged_cells.ranges:
+                for row in rows[merged.min_row : merged.max_row]:
+                    row[merged.min_col - 1] = rows[merged.min_row - 1][merged.min_col - 1]
+            yield sheet.title, rows
+
+
+def _shown(cell: Any, typed: Any) -> str:
+    """A formula that was never calculated comes as it was typed, so as not to pass for empty."""
+    value = cell.value
+    if value is None:
+        return "" if cell.data_type != "n" else str(typed.cell(cell.row, cell.column).value or "")
+    if type(value) in (int, float) and value == int(value):
+        padded = re.fullmatch("0+", cell.number_format)
+        return str(int(value)).zfill(len(padded[0]) if padded else 0)
+    return _tidy(str(value))
+
+
+def _tidy(cell: str) -> str:
+    cell = normalize("NFC", cell).strip().strip("\ufeff\u200b")
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
+
+
+def _fit(rows: Rows, columns: Collection[str]) -> tuple[int, int]:
+    """How many of `columns` the header has, and how many names in all."""
+    header = rows[_header(rows, columns)] if rows else []
+    return _among(header, columns), _filled(header)
+
+
+def _header(rows: Rows, columns: Collection[str]) -> int:
+    found = [_among(row, columns) for row in rows[:100]]
+    if any(found):
+        return found.index(max(found))
+    filled = [_filled(row) for row in rows]
+    [(usual, _)] = Counter(filter(None, filled)).most_common(1) or [(0, 0)]
+    return next(index for index, count in enumerate(filled) if count >= usual)
+
+
+def _among(row: list[str], columns: Collection[str]) -> int:
+    return len({cell.casefold() for cell in row} & {name.casefold() for name in columns})
+
+
+def _filled(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _frame(path: Path, rows: Rows, columns: Collection[str]) -> pd.DataFrame:
+    if not any(map(any, rows)):
+        raise TableError(f"{path}: holds no table. Save it as CSV (UTF-8) or .xlsx.")
+    start = _header(rows, columns)
+    spelling = {name.casefold(): name for name in columns}
+    header = [spelling.get(name.casefold(), name) for name in rows[start]]
+    _check_header(f"{path}, row {start + 1}", header, columns)
+    below = enumerate(rows[start + 1 :], start + 2)
+    body = {number: row for number, row in below if any(row) and row != rows[start]}
+    for number, row in body.items():
+        if any(row[len(header) :]):
+            raise TableError(
+                f"{path}, row {number}: has more cells than the header. "
+                "Name every column, and put quotation marks around a cell with a comma in it."
+            )
+    cells = [(row + [""] * len(header))[: len(header)] for row in body.values()]
+    return pd.DataFrame(cells, list(body), header, dtype=str).drop(columns="", errors="ignore")
+
+
+def _check_header(place: str, header: list[str], columns: Collection[str]) -> None:
+    names = list(filter(None, header))
+    if missing := [name for name in columns if name not in names]:
+        raise TableError(
+            f"{place}: no column is named {' or '.join(map(repr, missing))}, "
+            f"only {repr(', '.join(names))[:300]}. Rename or add it."
+        )
+    [(name, count)] = Counter(map(str.casefold, names)).most_common(1)
+    if count > 1:
+        raise TableError(f"{place}: {count} columns are named {name!r}. Rename or remove one.")

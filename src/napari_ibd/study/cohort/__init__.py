@@ -1,0 +1,1 @@
+"""Slides with their patients and labels, from a table or a study."""

@@ -1,0 +1,128 @@
+"""A cohort as a study's journal holds it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import shapely
+
+from napari_ibd.core.errors import IbdError
+from napari_ibd.study.cohort.cohort import DETAILS, Cohort, CohortSlide, SectionLabel
+from napari_ibd.study.cohort.problems import Problem
+from napari_ibd.study.cohort.rows import inspect
+from napari_ibd.study.journal import WHOLE_STUDY, Change
+from napari_ibd.study.study import DETAIL, Study
+
+LABEL = "label"
+"""Journal kind: by finding, the `slide`'s label, and `sections` as number, value and outline."""
+LISTING = "listing"
+"""Journal kind: a file's `name` in the table; a ready-cut image's `places` and `mpp` too."""
+NEGATIVE = "negative"
+"""Journal kind: by finding, what `no` stands for."""
+
+
+def store(study: Study, cohort: Cohort, author: str = "", *, rebind: bool = True) -> None:
+    """One edit, of only what is new. Slides and findings that the cohort lacks stay as they are.
+
+    Without `rebind`, labels that read as before keep the outlines that they were bound to.
+    """
+    for slide in cohort.slides:
+        if slide.kind == "slide":
+            study.register.add(slide.open())
+    kinds = (DETAIL, LABEL, LISTING, NEGATIVE)
+    before = {(k, c.slide, c.key): c.value for k in kinds for c in study.journal.in_force(k)}
+    changes = [Change(NEGATIVE, WHOLE_STUDY, *pair) for pair in cohort.negatives.items()]
+    changes += [c for slide in cohort.slides for c in _changes(study, slide, cohort.findings)]
+    new = [c for c in changes if _differs(c, before.get((c.kind, c.slide, c.key)), rebind)]
+    if new:
+        study.journal.append(new, author, f"Kept the cohort {cohort.source.name}")
+
+
+def _changes(study: Study, slide: CohortSlide, findings: Sequence[str]) -> Iterator[Change]:
+    facts: dict[str, Any] = {"name": slide.name}
+    if slide.kind == "patch":
+        places = [str(slide.path)]
+        with suppress(ValueError):  # On Windows, another drive has no relative path.
+            places.append(slide.path.relative_to(study.folder, walk_up=True).as_posix())
+        facts |= {"places": places, "mpp": slide.mpp}
+    yield from (Change(LISTING, slide.fingerprint, *pair) for pair in facts.items())
+    details = {key: getattr(slide, key) for key in DETAILS}
+    yield from (Change(DETAIL, slide.fingerprint, k, text) for k, text in details.items() if text)
+    for finding in dict.fromkeys([*map(str.casefold, findings), *sorted(slide.labelled())]):
+        own = [label for label in slide.section_labels if label.finding == finding]
+        value = {
+            "slide": slide.labels.get(finding),
+            "sections": [[x.number, x.value, x.outline and x.outline.wkt] for x in own],
+        }
+        yield Change(
+            LABEL, slide.fingerprint, finding, value if finding in slide.labelled() else None
+        )
+
+
+def _differs(change: Change, before: Any, rebind: bool) -> bool:
+    if change.kind != LABEL or rebind or not (before and change.value):
+        return bool(change.value != before)
+    old, new = ((v["slide"], sorted(s[:2] for s in v["sections"])) for v in (before, change.value))
+    return old != new
+
+
+def survey_study(
+    study: Study, findings: Sequence[str], mpp: float | None
+) -> tuple[Cohort, list[Problem]]:
+    """All its slides and ready-cut images that can be read, and why the others cannot."""
+    facts: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+    for change in study.journal.in_force(LISTING) + study.journal.in_force(DETAIL):
+        facts[change.slide][change.key] = change.value
+    for entry in study.slides():
+        places = [entry.path, entry.beside_study or entry.path]
+        known = {"kind": "slide", "places": places, "mpp": entry.mpp}
+        facts[entry.fingerprint] = {"name": entry.name} | facts[entry.fingerprint] | known
+    slides, problems = [], []
+    for fingerprint, known in facts.items():
+        try:
+            slides.append(_slide(study.folder, fingerprint, known, mpp))
+        except IbdError as error:
+            problems.append(Problem(str(error), slide=known["name"]))
+    slides = _with_answers(study, slides)
+    rated = {r.finding.casefold() for s in slides for r in s.ratings if isinstance(r.value, str)}
+    every = sorted(rated.union(*(slide.labelled() for slide in slides)))
+    cohort = Cohort(study.folder, list(findings or every), slides, study.journal.values(NEGATIVE))
+    return cohort, problems
+
+
+def _slide(folder: Path, fingerprint: str, known: dict[str, Any], mpp: float | None) -> CohortSlide:
+    places, kind = [folder / place for place in known["places"]], known.get("kind", "patch")
+    file = inspect(next(filter(Path.is_file, places), places[0]).resolve(), kind)
+    if file.fingerprint != fingerprint:
+        raise IbdError(f"{file.path}: no longer the file that the study knows. Put that back.")
+    if not (mpp := known["mpp"] or mpp):
+        raise IbdError(f"{file.path}: its µm/px is unknown. Give it with --mpp.")
+    details = {key: known[key] for key in DETAILS if key in known}
+    return CohortSlide(
+        known["name"], file.path, fingerprint, mpp, kind=kind, synthetic=file.synthetic, **details
+    )
+
+
+def _with_answers(study: Study, slides: list[CohortSlide]) -> list[CohortSlide]:
+    labels: defaultdict[str, dict[str, bool]] = defaultdict(dict)
+    sections, ratings = defaultdict(list), defaultdict(list)
+    for change in study.journal.in_force(LABEL):
+        if change.value["slide"] is not None:
+            labels[change.slide][change.key] = change.value["slide"]
+        for number, value, outline in change.value["sections"]:
+            label = SectionLabel(change.key, number, value, shapely.from_wkt(outline))
+            sections[change.slide].append(label)
+    for rating in study.ratings_of():
+        ratings[rating.slide].append(rating)
+    return [
+        replace(
+            slide,
+            labels=labels[slide.fingerprint],
+            section_labels=tuple(sections[slide.fingerprint]),
+            ratings=tuple(ratings[slide.fingerprint]),
+        )
+        for slide in slides
+    ]
