@@ -5,6 +5,7 @@ import shapely
 from tissue.drawing import GLASS, MUCOSA, disc, glass, tissue_of
 
 from napari_ibd.core.errors import IbdError
+from napari_ibd.demo.biopsy import Biopsy
 
 HOOK = np.array([0, 150, 150 + 50j, 55 + 60j, 50 + 150j, 150j]) - (120 + 170j)
 STRIP = np.array([0, 170 + 30j, 160 + 70j, -10 + 35j]) + (-60 + 100j)
@@ -59,6 +60,12 @@ def test_uncertain_repeats_are_one_section_with_a_note():
     tissue = tissue_of(disc(disc(glass(300, 600), 150, 150, 1.5), 450, 150, 1.05))
     assert len(tissue.sections) == 1
     assert "uncertain" in tissue.notes[0]
+
+
+@pytest.mark.parametrize(("seed", "sections"), [(27, 1), (122, 1), (203, 2), (239, 3)])
+def test_similar_fragments_in_one_section_are_no_repeats(seed, sections):
+    tissue = tissue_of(Biopsy(seed, sections=sections, mpp=8).pixels())
+    assert tissue.sections.fragments.tolist() == [3] * sections
 
 
 def test_the_table_is_in_level_0_pixels():

@@ -38,8 +38,8 @@ def _pen(blocks: Array) -> Array:
 
 def _reached(mask: Array, seeds: Array) -> Array:
     """The pieces of the mask that hold a seed."""
-    pieces: Array
-    count, pieces = cv2.connectedComponents(mask.view(np.uint8))
+    count, labels = cv2.connectedComponents(mask.view(np.uint8))
+    pieces = labels.astype(np.intp)
     seeded = np.zeros(count, np.uint8)
     seeded[pieces[seeds > 0]] = 1
     return seeded.take(pieces)

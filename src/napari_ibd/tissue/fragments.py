@@ -24,8 +24,8 @@ class Fragments:
 
 def find_fragments(mask: Array, min_mm2: float) -> Fragments:
     cover = to_blocks(mask)
-    pieces: Array
-    count, pieces, stats, _ = cv2.connectedComponentsWithStats(cover)
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(cover)
+    pieces = labels.astype(np.intp)
     block_mm2 = (BLOCK_UM / 1000) ** 2
     areas = np.bincount(pieces.ravel(), cover.ravel(), count) / 255 * block_mm2
     kept = (areas > 0) & (areas >= min_mm2)

@@ -32,19 +32,24 @@ class _Division:
     """The mean Dice overlap with the other sections, of the section that fits worst."""
     companions: float
     """The share of the tissue that lies outside the largest fragment of its section."""
+    degrees: float
+    """The widest angle between two sections."""
 
     @property
     def margin(self) -> float:
         """How far the overlap exceeds what unrelated fragments reach by chance.
 
         Two lone fragments often look alike. Three seldom do, nor do whole arrangements.
+        A wide turn lets more shapes fit, and the sections of one ribbon seldom need it.
         """
-        chance = 0.85 if self.groups.max() == 1 else 0.78
-        return self.overlap - (chance - 0.35 * min(self.companions, 0.6))
+        chance, relief = (0.85, 0.25) if self.groups.max() == 1 else (0.78, 0.35)
+        chance += 0.004 * max(self.degrees - 16, 0) - relief * min(self.companions, 0.6)
+        return self.overlap - chance
 
     def breaks_up(self, other: _Division) -> bool:
         """Whether this takes similar fragments within the other's sections for repeats."""
-        return other.overlap > self.overlap + 0.04 and other.companions > self.companions + 0.1
+        far_fewer_companions = self.companions < 0.75 * (other.companions - 0.1)
+        return far_fewer_companions and self.overlap < other.overlap - 0.04
 
 
 def group_sections(fragments: Fragments) -> tuple[Array, bool]:
@@ -65,7 +70,7 @@ def _divisions(fragments: Fragments) -> Iterator[_Division]:
     if len(areas) < 2 or areas.max() > 0.7 * areas.sum():
         return  # Too little is left to hold a repeat.
     layout = _Layout(fragments)
-    centres = find_repeats(layout.numbers, int(areas.argmax()) + 1)
+    centres = layout.repeats()
     for count in range(len(centres), 1, -1):
         division = layout.divide(centres[:count])
         sizes = np.bincount(division.groups, areas, count)
@@ -88,6 +93,16 @@ class _Layout:
         self.points = np.append(x + 1j * y, middles)
         self.owners = np.append(self.numbers[y, x] - 1, np.arange(len(middles)))
 
+    def repeats(self) -> Array:
+        """Repeats of the largest fragment, led by those whose surroundings repeat too."""
+        centres = find_repeats(self.numbers, int(self.areas.argmax()) + 1)
+        if len(centres) < 3:
+            return centres
+        offsets = self.points - centres[0]
+        around = offsets[np.abs(offsets) < 2 * _CELLS_ACROSS_LARGEST]
+        fits = self._fits(centres[1:], around).max(axis=1)
+        return np.append(centres[0], centres[1:][np.argsort(-fits)])
+
     def divide(self, centres: Array) -> _Division:
         """The sections that lie around these centres, of which the first is not turned."""
         turns = self._turns(centres)
@@ -98,14 +113,21 @@ class _Layout:
         fits = look_up(self.nearness, twins).mean(axis=0) - np.abs(offsets) / 1000
         groups = np.argmax([np.bincount(self.owners, fit, len(self.areas)) for fit in fits], axis=0)
         largest = sum(self.areas[groups == group].max() for group in np.unique(groups))
-        return _Division(groups, self._overlap(groups, twins), 1 - largest / self.areas.sum())
+        companions, degrees = 1 - largest / self.areas.sum(), np.ptp(np.angle(turns, deg=True))
+        return _Division(groups, self._overlap(groups, twins), companions, degrees)
 
     def _turns(self, centres: Array) -> Array:
         """The turn about each centre that best lays the tissue near the first one on tissue."""
         nearest = np.abs(self.points - centres[:, None]).argmin(axis=0)
-        turned = _TURNS[:, None] * (self.points[nearest == 0] - centres[0])
-        fits = look_up(self.nearness, centres[1:, None, None] + turned).sum(axis=2)
+        fits = self._fits(centres[1:], self.points[nearest == 0] - centres[0])
         return np.append(1, _TURNS[fits.argmax(axis=1)])
+
+    def _fits(self, centres: Array, offsets: Array) -> Array:
+        """For each centre and each turn, how well these offsets from it land on tissue."""
+        places = centres[:, None, None] + _TURNS[:, None] * offsets
+        preference = 1 - np.abs(np.angle(_TURNS)) / 30  # What is round is left unturned.
+        fits: Array = look_up(self.nearness, places).sum(axis=2) * preference
+        return fits
 
     def _overlap(self, groups: Array, twins: Array) -> float:
         count = len(twins)
