@@ -1,6 +1,8 @@
 """All that a model is besides its weights: its `config.json`. Needs no torch."""
 
 from collections import Counter
+from collections.abc import Iterable
+from hashlib import sha256
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -75,6 +77,35 @@ class Training(Value):
     recipe: str
     synthetic: bool = False
     sites: tuple[str, ...] = ()
+    counts: dict[str, int] = Field(default_factory=dict)
+    """Of patients, slides, sections and patches."""
+    settings: dict[str, Any] = Field(default_factory=dict)
+    epochs: dict[str, int] = Field(default_factory=dict)
+    """By finding, the epoch whose weights were kept."""
+    metrics: dict[str, Any] = Field(default_factory=dict)
+    """{finding: {level: {rule: {metric: ...}}}} on test patients. Empty where there were none."""
+    salt: str = ""
+    seen: tuple[str, ...] = ()
+    """Salted hashes of its patients and slide fingerprints, so that a shared model names none."""
+
+    def having_seen(self, patients: Iterable[str], fingerprints: Iterable[str]) -> Self:
+        names = [*map(_patient, patients), *fingerprints]
+        # From the names, so that a run repeats; they cannot be known without all of the slides.
+        salt = sha256("\n".join(sorted(names)).encode()).hexdigest()[:32]
+        seen = tuple(sorted({_hash(salt, name) for name in names}))
+        return self.model_copy(update={"salt": salt, "seen": seen})
+
+    def saw(self, patient: str = "", fingerprint: str = "") -> bool:
+        """Whether this patient, or this slide under any patient, took part in training."""
+        return any(_hash(self.salt, name) in self.seen for name in (_patient(patient), fingerprint))
+
+
+def _patient(name: str) -> str:
+    return f"patient {name.casefold()}"
+
+
+def _hash(salt: str, name: str) -> str:
+    return sha256(f"{salt}{name}".encode()).hexdigest()[:16]
 
 
 class ModelConfig(Value):

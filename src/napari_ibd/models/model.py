@@ -24,6 +24,7 @@ CHECKSUM = "weights_sha256"
 ARCHITECTURES = {
     "section-cnn": "napari_ibd.models.section_cnn:SectionCNN",
     "resnet18": "napari_ibd.models.resnet:ResNet18",
+    "timm": "napari_ibd.models.timm_network:TimmNetwork",
 }
 """Each takes the number of findings and the network's options. Imported only when needed."""
 PUBLISHED = ("section-cnn", "resnet18")

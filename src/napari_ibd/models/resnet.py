@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torchvision.models import resnet18
 
+from napari_ibd.models.attention import GatedAttention
 from napari_ibd.models.config import Feed
 from napari_ibd.models.split import SplitNetwork
 from napari_ibd.tissue.grid import TissueRule
@@ -25,9 +26,10 @@ class ResNet18(SplitNetwork):
     # Every strided layer is padded, which centres the first cell on the first pixel.
     CAM_ORIGIN, CAM_STEP = 0.5, 32
 
-    def __init__(self, findings: int) -> None:
+    def __init__(self, findings: int, attention: bool = False) -> None:
         *trunk, _, (_, head) = resnet18(num_classes=findings).named_children()
-        super().__init__(nn.Sequential(OrderedDict(trunk)), GlobalMean(), head)
+        gates = GatedAttention(head.in_features, findings) if attention else None
+        super().__init__(nn.Sequential(OrderedDict(trunk)), GlobalMean(), head, gates)
 
     def speed_up(self) -> None:
         """Fold each batch norm into the convolution before it."""

@@ -1,0 +1,96 @@
+"""Pretrained encoders, by timm's name for them or from a folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from torch import nn
+
+from napari_ibd.core.errors import ModelError, in_brief
+from napari_ibd.models.config import Feed, Finding, ModelConfig, NetworkConfig
+from napari_ibd.models.model import Model, build_network
+from napari_ibd.models.network import Device
+from napari_ibd.models.resnet import ResNet18
+
+_PLAIN = {"in_chans": 3, "num_classes": 0, "global_pool": "avg"}
+_PLACEHOLDER = (Finding(name="none"),)
+
+
+def load_encoder(name: str, feed: Feed) -> Model:
+    """A model that gives embeddings of patches cut as `feed` says. It has yet to get a head."""
+    try:
+        return _as_model(_pretrained(name, feed.size), feed)
+    except (OSError, ValueError, KeyError, RuntimeError, AssertionError, SafetensorError) as error:
+        raise ModelError(
+            f"{name}: this encoder cannot be loaded at {feed.size} px ({in_brief(error)}). Check "
+            "the name and the connection, or give a folder with timm's config.json and weights."
+        ) from error
+
+
+def with_heads(encoder: Model, heads: Sequence[nn.Module], findings: Sequence[Finding]) -> Model:
+    """The encoder under one head for each finding: a `linear` layer, and perhaps a `gate`."""
+    config = encoder.config.networks[0]
+    gates = [head.gate for head in heads if hasattr(head, "gate")]
+    options = config.options | ({"attention": True} if gates else {})
+    config = config.model_copy(update={"findings": tuple(findings), "options": options})
+    network = build_network(config)
+    network.trunk.load_state_dict(trunk_weights(encoder))
+    for name, stacked in network.head.named_parameters():
+        stacked.data = torch.cat([head.get_parameter(f"linear.{name}").data for head in heads])
+    if gates:
+        network.attention.load_state_dict(nn.ModuleList(gates).state_dict())
+    return Model(encoder.config.model_copy(update={"networks": (config,)}), [network])
+
+
+def trunk_weights(encoder: Model) -> dict[str, Any]:
+    weights = encoder.networks[0].state_dict().items()
+    return {name.removeprefix("trunk."): w for name, w in weights if name.startswith("trunk.")}
+
+
+def _pretrained(name: str, size: int) -> Any:
+    from timm.models import create_model, resolve_model_input_args
+
+    source = "local-dir:" if Path(name).is_dir() else "hf-hub:" * ("/" in name and ":" not in name)
+    arguments = resolve_model_input_args(source + name, {"input_size": (3, size, size)})
+    return create_model(**arguments | {"pretrained": True, "num_classes": 0})
+
+
+def _as_model(source: Any, feed: Feed) -> Model:
+    from timm.models import get_model_args
+
+    facts, arguments = source.pretrained_cfg, get_model_args(source)
+    feed = feed.model_copy(update={"mean": tuple(facts["mean"]), "std": tuple(facts["std"])})
+    config = NetworkConfig(
+        architecture="resnet18",
+        findings=_PLACEHOLDER,
+        cam_origin=ResNet18.CAM_ORIGIN,
+        cam_step=ResNet18.CAM_STEP,
+    )
+    if (facts["architecture"], arguments) == ("resnet18", _PLAIN):
+        network = build_network(config)
+        network.trunk.load_state_dict(source.state_dict())
+    else:
+        options = {"name": facts["architecture"], "arguments": arguments}
+        config = config.model_copy(update={"architecture": "timm", "options": options})
+        network = build_network(config)
+        network.trunk.model.load_state_dict(source.state_dict())
+        config = config.model_copy(update=_cells(network, feed))
+    # With no chance left in it, the fingerprint names the encoder's embeddings.
+    for weights in network.head.parameters():
+        nn.init.zeros_(weights)
+    return Model(ModelConfig(name=facts["architecture"], feed=feed, networks=(config,)), [network])
+
+
+def _cells(network: Any, feed: Feed) -> dict[str, float]:
+    """Where Grad-CAM's cells lie, from a trial that also shows that there is any."""
+    noise = np.random.default_rng(0).integers(256, size=(1, feed.size, feed.size, 3), dtype="u1")
+    cam = network.runner(feed, Device("cpu", "CPU"))(noise, True).cam
+    if not cam.any():
+        raise ValueError("no gradient reaches its image tokens, so it has no Grad-CAM")
+    stem = next((layer for layer in network.modules() if isinstance(layer, nn.Conv2d)), None)
+    step = feed.size / cam.shape[-1]
+    # A padded stem centres its first cell on the first pixel; others tile the image.
+    return {"cam_step": step, "cam_origin": 0.5 if stem and any(stem.padding) else step / 2}
