@@ -97,11 +97,11 @@ def test_serial_sections_repeat_the_fragments_further_apart_than_those_lie():
 def test_cover_confines_lesions_to_one_part_of_the_section():
     least, some, whole = (
         Biopsy(1, active=True, chronic=True, sections=1, cover=cover).lesions()
-        for cover in (0.05, 0.4, 1)
+        for cover in (0.05, 1 / 3, 1)
     )
     assert least.active.any()
     assert least.chronic.any()
-    assert some.abnormal.sum() / whole.abnormal.sum() == pytest.approx(0.4, abs=0.12)
+    assert some.abnormal.sum() / whole.abnormal.sum() == pytest.approx(1 / 3, abs=0.12)
     spread = [np.argwhere(each.abnormal).var(axis=0).sum() for each in (least, some, whole)]
     assert spread[0] < spread[2] / 10
     assert spread[1] < spread[2] / 1.5

@@ -32,7 +32,8 @@ class Biopsy:
     """The seed alone sets anatomy, stain and cell density, whatever the findings and `mpp`.
 
     Foci are spread over every fragment, unless `cover` confines them to one contiguous share
-    of the section's tissue. There is always at least one focus of each finding asked for.
+    of the section's tissue. That share is met to the nearest ninth, since a section has nine
+    foci of a finding, and there is always at least one.
     """
 
     seed: int
