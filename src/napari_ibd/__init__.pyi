@@ -14,9 +14,16 @@ from .models.model import load_model as load_model
 from .models.model import new_model as new_model
 from .pipeline.analysis import predict as predict
 from .pipeline.batch import predict_all as predict_all
+from .reports.overview import numbered_overview as numbered_overview
+from .reports.overview import write_overviews as write_overviews
 from .slides.slide import Slide as Slide
 from .slides.slide import info as info
 from .slides.slide import open_slide as open_slide
+from .study.cohort.cohort import Cohort as Cohort
+from .study.cohort.draft import draft_cohort as draft_cohort
+from .study.cohort.keep import keep_cohort as keep_cohort
+from .study.cohort.keep import propose_cohort as propose_cohort
+from .study.cohort.read import read_cohort as read_cohort
 from .study.study import Study as Study
 from .study.study import open_study as open_study
 from .tissue.find import find_tissue as find_tissue

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from napari_ibd.cli import demo, export, info, predict, view
+from napari_ibd.cli import cohort, demo, export, info, predict, view
 from napari_ibd.cli.console import complain
 from napari_ibd.core.errors import IbdError
 
@@ -19,6 +19,7 @@ app.command()(demo.demo)
 app.command()(view.view)
 app.command()(info.info)
 app.command()(predict.predict)
+app.command()(cohort.cohort)
 app.command()(export.export)
 
 

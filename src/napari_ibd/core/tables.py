@@ -15,6 +15,7 @@ from charset_normalizer import from_bytes
 
 from napari_ibd.core.errors import IbdError, in_brief
 from napari_ibd.core.spreadsheet import FORMULA_STARTS
+from napari_ibd.core.values import AnyPath
 
 WORKBOOKS = {".xlsx", ".xlsm"}
 UNREADABLE = {".xls", ".ods", ".numbers"}
@@ -26,26 +27,37 @@ LARGEST_MB = 100
 type Rows = list[list[str]]
 
 
-class TableError(IbdError):
-    """A file cannot be read as a table."""
+def is_table(path: AnyPath) -> bool:
+    """By its name alone."""
+    return Path(path).suffix.lower() in SUFFIXES
 
 
-def read_table(path: Path, columns: Collection[str] = (), sheet: str | None = None) -> pd.DataFrame:
+def read_table(
+    path: Path,
+    columns: Collection[str] = (),
+    sheet: str | None = None,
+    *,
+    error: type[IbdError] = IbdError,
+) -> pd.DataFrame:
     """Every cell as trimmed text, "" where empty, by the row number that a spreadsheet shows.
 
     The header is the first row that has all `columns`, in any case; they come back spelled as
     asked for. With none, it is the first row that is as full as the rows below it.
     """
     try:
-        if path.stat().st_size > LARGEST_MB * 2**20 or path.suffix.lower() in UNREADABLE:
-            raise TableError(f"{path}: not a CSV or .xlsx table under {LARGEST_MB} MB. Save it so.")
-        if path.suffix.lower() in WORKBOOKS:
-            rows = _worksheet(path, columns, sheet)
-        else:
-            rows = _text_rows(path, columns)
-    except OSError as error:
-        raise TableError(f"{path}: {error.strerror}. Check the path to the table.") from error
-    return _frame(path, rows, columns)
+        return _frame(path, _rows(path, columns, sheet), columns)
+    except OSError as cause:
+        raise error(f"{path}: {cause.strerror}. Check the path to the table.") from cause
+    except IbdError as cause:
+        raise error(str(cause)) from cause
+
+
+def _rows(path: Path, columns: Collection[str], sheet: str | None) -> Rows:
+    if path.stat().st_size > LARGEST_MB * 2**20 or path.suffix.lower() in UNREADABLE:
+        raise IbdError(f"{path}: not a CSV or .xlsx table under {LARGEST_MB} MB. Save it as one.")
+    if path.suffix.lower() in WORKBOOKS:
+        return _worksheet(path, columns, sheet)
+    return _text_rows(path, columns)
 
 
 def _text_rows(path: Path, columns: Collection[str]) -> Rows:
@@ -53,7 +65,7 @@ def _text_rows(path: Path, columns: Collection[str]) -> Rows:
     readings = [_split(text, separator) for separator in ",;\t|"]
     rows, error = max(readings, key=lambda reading: _fit(reading[0], columns))
     if error:
-        raise TableError(f"{path}, row {len(rows) + 1}: {error}. Check its quotation marks.")
+        raise IbdError(f"{path}, row {len(rows) + 1}: {error}. Check its quotation marks.")
     return rows
 
 
@@ -74,10 +86,10 @@ def _split(text: str, separator: str) -> tuple[Rows, str]:
 def _worksheet(path: Path, columns: Collection[str], wanted: str | None) -> Rows:
     sheets = {name: rows for name, rows in _sheets(path) if any(map(any, rows))}
     if wanted is not None and wanted not in sheets:
-        raise TableError(f"{path}: has no sheet {wanted!r}. Choose from {', '.join(sheets)}.")
+        raise IbdError(f"{path}: has no sheet {wanted!r}. Choose from {', '.join(sheets)}.")
     fitting = [name for name, rows in sheets.items() if _fit(rows, columns)[0] == len(columns)]
     if wanted is None and len(fitting) > 1:
-        raise TableError(
+        raise IbdError(
             f"{path}: the table could be on any of the sheets {', '.join(fitting)}. "
             "Save the right one as a file of its own."
         )
@@ -95,7 +107,7 @@ def _sheets(path: Path) -> Iterator[tuple[str, Rows]]:
     except OSError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
-        raise TableError(
+        raise IbdError(
             f"{path}: not a workbook, or locked by a password ({in_brief(error)}). "
             "Save it again as .xlsx or CSV."
         ) from error
@@ -150,7 +162,7 @@ def _filled(row: list[str]) -> int:
 
 def _frame(path: Path, rows: Rows, columns: Collection[str]) -> pd.DataFrame:
     if not any(map(any, rows)):
-        raise TableError(f"{path}: holds no table. Save it as CSV (UTF-8) or .xlsx.")
+        raise IbdError(f"{path}: holds no table. Save it as CSV (UTF-8) or .xlsx.")
     start = _header(rows, columns)
     spelling = {name.casefold(): name for name in columns}
     header = [spelling.get(name.casefold(), name) for name in rows[start]]
@@ -159,7 +171,7 @@ def _frame(path: Path, rows: Rows, columns: Collection[str]) -> pd.DataFrame:
     body = {number: row for number, row in below if any(row) and row != rows[start]}
     for number, row in body.items():
         if any(row[len(header) :]):
-            raise TableError(
+            raise IbdError(
                 f"{path}, row {number}: has more cells than the header. "
                 "Name every column, and put quotation marks around a cell with a comma in it."
             )
@@ -170,10 +182,10 @@ def _frame(path: Path, rows: Rows, columns: Collection[str]) -> pd.DataFrame:
 def _check_header(place: str, header: list[str], columns: Collection[str]) -> None:
     names = list(filter(None, header))
     if missing := [name for name in columns if name not in names]:
-        raise TableError(
+        raise IbdError(
             f"{place}: no column is named {' or '.join(map(repr, missing))}, "
             f"only {repr(', '.join(names))[:300]}. Rename or add it."
         )
     [(name, count)] = Counter(map(str.casefold, names)).most_common(1)
     if count > 1:
-        raise TableError(f"{place}: {count} columns are named {name!r}. Rename or remove one.")
+        raise IbdError(f"{place}: {count} columns are named {name!r}. Rename or remove one.")

@@ -24,6 +24,8 @@ class SectionLabel:
     value: bool
     outline: shapely.Geometry | None = None
     """In level-0 pixels. Once it is known, it and not the number says what was labelled."""
+    confirmed: bool = False
+    """Whether a person accepted that outline."""
     row: int | None = field(default=None, compare=False)
 
 
@@ -80,13 +82,14 @@ class Cohort:
             "ready-cut image": kinds["patch"],
         }
         lines = [", ".join(counted(n, thing) for thing, n in counts.items() if n)]
-        for detail in ("site", "hospital"):
-            if names := sorted({getattr(slide, detail) for slide in self.slides} - {""}):
-                lines.append(f"{detail}s: {', '.join(names)}")
+        lines += [f"{key}s: {names}" for key in ("site", "hospital") if (names := self._all(key))]
         lines += [f"{finding}: {self._tally(finding.casefold())}" for finding in self.findings]
         if self.unread:
             lines.append(f"columns not used: {', '.join(self.unread)}")
         return "\n".join(lines)
+
+    def _all(self, detail: str) -> str:
+        return ", ".join(sorted({getattr(slide, detail) for slide in self.slides} - {""}))
 
     def _tally(self, finding: str) -> str:
         levels: dict[str, list[bool]] = {"slides": [], "sections": [], "images": []}

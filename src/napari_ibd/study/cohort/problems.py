@@ -18,6 +18,9 @@ class Problem:
     def __str__(self) -> str:
         return self.text if self.row is None else f"row {self.row}: {self.text}"
 
+    def line(self, source: Path) -> str:
+        return f"{source}{':' if self.row is None else ','} {self}"
+
 
 def refuse(source: Path, problems: Sequence[Problem]) -> None:
     """Raise for any problems. The first line stands alone, and the rest follow by row."""
@@ -25,5 +28,4 @@ def refuse(source: Path, problems: Sequence[Problem]) -> None:
         return
     first, *rest = sorted(dict.fromkeys(problems), key=lambda problem: problem.row or 0)
     count = f" (The first of {len(rest) + 1} problems.)" if rest else ""
-    line = f"{source}{':' if first.row is None else ','} {first}{count}"
-    raise CohortError("\n  ".join([line, *map(str, rest)]))
+    raise CohortError("\n  ".join([first.line(source) + count, *map(str, rest)]))

@@ -30,7 +30,7 @@ def read_cohort(
 
     `findings` must be readable; with none, every yes/no column is one. An entry of `mapping`,
     such as `crohns=diagnosis:CD=yes,control=no,UC=skip`, makes a finding of another column.
-    `mpp` serves where the table or study gives none.
+    `mpp` takes the place of each file's own, where the table gives none.
     """
     cohort, problems = survey(source, findings, mapping, mpp)
     # Any slide with tissue has a section 1, so a table of one-section files needs no pixels.

@@ -15,7 +15,6 @@ from napari_ibd.slides.slide import BELIEVABLE_MPP, fingerprint, open_slide
 from napari_ibd.study.cohort import images
 from napari_ibd.study.cohort.cohort import DETAILS
 from napari_ibd.study.cohort.labels import LabelColumn
-from napari_ibd.study.cohort.problems import Problem
 
 
 @dataclass(frozen=True)
@@ -38,10 +37,10 @@ class Row:
     section: int | None = None
     labels: dict[str, bool] = field(default_factory=dict)
     file: File | None = None
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
 
     def object(self, text: str) -> None:
-        self.problems.append(Problem(text, self.number, self.name or f"row {self.number}"))
+        self.problems.append(text)
 
     def attempt[**P, T](self, read: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | None:
         try:

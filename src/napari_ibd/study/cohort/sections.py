@@ -47,7 +47,7 @@ def bind_sections(
         try:
             outlines = outlines_of(slides[index], study)
         except IbdError as error:
-            problems.append(Problem(str(error), slides[index].section_labels[0].row))
+            problems.append(Problem(str(error), slide=slides[index].name))
             continue
         slides[index], lacking = bound(slides[index], outlines)
         found[slides[index]] = outlines

@@ -17,18 +17,15 @@ from napari_ibd.study.journal import WHOLE_STUDY, Change
 from napari_ibd.study.study import DETAIL, Study
 
 LABEL = "label"
-"""Journal kind: by finding, the `slide`'s label, and `sections` as number, value and outline."""
+"""Journal kind: by finding, the `slide`'s label and its `sections`' labels."""
 LISTING = "listing"
 """Journal kind: a file's `name` in the table; a ready-cut image's `places` and `mpp` too."""
 NEGATIVE = "negative"
 """Journal kind: by finding, what `no` stands for."""
 
 
-def store(study: Study, cohort: Cohort, author: str = "", *, rebind: bool = True) -> None:
-    """One edit, of only what is new. Slides and findings that the cohort lacks stay as they are.
-
-    Without `rebind`, labels that read as before keep the outlines that they were bound to.
-    """
+def store(study: Study, cohort: Cohort, author: str = "") -> None:
+    """One edit, of only what is new. Slides and findings that the cohort lacks stay as they are."""
     for slide in cohort.slides:
         if slide.kind == "slide":
             study.register.add(slide.open())
@@ -36,7 +33,7 @@ def store(study: Study, cohort: Cohort, author: str = "", *, rebind: bool = True
     before = {(k, c.slide, c.key): c.value for k in kinds for c in study.journal.in_force(k)}
     changes = [Change(NEGATIVE, WHOLE_STUDY, *pair) for pair in cohort.negatives.items()]
     changes += [c for slide in cohort.slides for c in _changes(study, slide, cohort.findings)]
-    new = [c for c in changes if _differs(c, before.get((c.kind, c.slide, c.key)), rebind)]
+    new = [c for c in changes if c.value != before.get((c.kind, c.slide, c.key))]
     if new:
         study.journal.append(new, author, f"Kept the cohort {cohort.source.name}")
 
@@ -55,18 +52,23 @@ def _changes(study: Study, slide: CohortSlide, findings: Sequence[str]) -> Itera
         own = [label for label in slide.section_labels if label.finding == finding]
         value = {
             "slide": slide.labels.get(finding),
-            "sections": [[x.number, x.value, x.outline and x.outline.wkt] for x in own],
+            "sections": [
+                [x.number, x.value, x.outline and x.outline.wkt, x.confirmed] for x in own
+            ],
         }
         yield Change(
             LABEL, slide.fingerprint, finding, value if finding in slide.labelled() else None
         )
 
 
-def _differs(change: Change, before: Any, rebind: bool) -> bool:
-    if change.kind != LABEL or rebind or not (before and change.value):
-        return bool(change.value != before)
-    old, new = ((v["slide"], sorted(s[:2] for s in v["sections"])) for v in (before, change.value))
-    return old != new
+def section_labels(study: Study) -> defaultdict[str, list[SectionLabel]]:
+    """By fingerprint."""
+    labels = defaultdict(list)
+    for change in study.journal.in_force(LABEL):
+        for number, value, outline, confirmed in change.value["sections"]:
+            label = SectionLabel(change.key, number, value, shapely.from_wkt(outline), confirmed)
+            labels[change.slide].append(label)
+    return labels
 
 
 def survey_study(
@@ -98,7 +100,8 @@ def _slide(folder: Path, fingerprint: str, known: dict[str, Any], mpp: float | N
     file = inspect(next(filter(Path.is_file, places), places[0]).resolve(), kind)
     if file.fingerprint != fingerprint:
         raise IbdError(f"{file.path}: no longer the file that the study knows. Put that back.")
-    if not (mpp := known["mpp"] or mpp):
+    given = known["mpp"] if known["mpp"] != file.mpp else None
+    if not (mpp := given or mpp or file.mpp):
         raise IbdError(f"{file.path}: its µm/px is unknown. Give it with --mpp.")
     details = {key: known[key] for key in DETAILS if key in known}
     return CohortSlide(
@@ -108,13 +111,10 @@ def _slide(folder: Path, fingerprint: str, known: dict[str, Any], mpp: float | N
 
 def _with_answers(study: Study, slides: list[CohortSlide]) -> list[CohortSlide]:
     labels: defaultdict[str, dict[str, bool]] = defaultdict(dict)
-    sections, ratings = defaultdict(list), defaultdict(list)
+    sections, ratings = section_labels(study), defaultdict(list)
     for change in study.journal.in_force(LABEL):
         if change.value["slide"] is not None:
             labels[change.slide][change.key] = change.value["slide"]
-        for number, value, outline in change.value["sections"]:
-            label = SectionLabel(change.key, number, value, shapely.from_wkt(outline))
-            sections[change.slide].append(label)
     for rating in study.ratings_of():
         ratings[rating.slide].append(rating)
     return [

@@ -4,25 +4,29 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from napari_ibd.core.errors import CohortError
-from napari_ibd.core.tables import TableError, read_table
+from napari_ibd.core.tables import read_table
 from napari_ibd.study.cohort.cohort import DETAILS, Cohort, CohortSlide, SectionLabel
 from napari_ibd.study.cohort.labels import ABNORMAL, KINDS_OF_ABNORMAL, RESERVED, label_columns
 from napari_ibd.study.cohort.problems import Problem
-from napari_ibd.study.cohort.rows import File, Row, read_rows
+from napari_ibd.study.cohort.rows import Row, read_rows
 
 type Statements = dict[tuple[int | None, str], Row]
 """The first row to label each section, or with None the slide, for each finding."""
+
+
+def read_cohort_table(path: Path) -> pd.DataFrame:
+    """As text, with its columns named in lower case."""
+    return read_table(path, ["slide", "patient"], error=CohortError).rename(columns=str.casefold)
 
 
 def survey_table(
     path: Path, findings: Sequence[str], mapping: Sequence[str], mpp: float | None
 ) -> tuple[Cohort, list[Problem]]:
     """The slides whose files could be read, and every problem that needs no look at tissue."""
-    try:
-        table = read_table(path, ["slide", "patient"]).rename(columns=str.casefold)
-    except TableError as error:
-        raise CohortError(str(error)) from error
+    table = read_cohort_table(path)
     asked = label_columns(table, findings, mapping)
     columns = {finding: reader for finding, reader in asked.items() if reader.column in table}
     problems = [
@@ -32,8 +36,11 @@ def survey_table(
     ]
     rows = read_rows(table, path.parent, columns)
     _match_spellings(rows)
-    slides = list(_slides(rows, mpp))
-    problems += [problem for row in rows for problem in row.problems]
+    slides = []
+    for group in _same_content(rows):
+        slides += _slide(group, mpp)
+        name = group[0].name or f"row {group[0].number}"
+        problems += [Problem(text, row.number, name) for row in group for text in row.problems]
     used = {*RESERVED, *(reader.column for reader in columns.values())}
     negatives = {finding: reader.negative for finding, reader in columns.items() if reader.negative}
     unread = tuple(name for name in table if name not in used)
@@ -41,7 +48,7 @@ def survey_table(
 
 
 def _match_spellings(rows: list[Row]) -> None:
-    """`Ileum` and `ileum` are one site. Whether `P1` and `p1` are one patient is not ours to say."""
+    """`Ileum` and `ileum` are one site. `P1` and `p1` may be one patient or two, so ask."""
     first: dict[tuple[str, str], Row] = {}
     for row in rows:
         for key in (key for key in DETAILS if key in row.details):
@@ -61,32 +68,32 @@ def _match_spellings(rows: list[Row]) -> None:
             row.details[key] = other.details[key]
 
 
-def _slides(rows: list[Row], mpp: float | None) -> Iterator[CohortSlide]:
+def _same_content(rows: list[Row]) -> list[list[Row]]:
     """Files with the same content are one slide, whatever their names."""
     groups = defaultdict(list)
     for row in rows:
         groups[row.file.fingerprint if row.file else row.name or row.number].append(row)
-    for group in groups.values():
-        first, details, said = group[0], _agreed_details(group), _agreed_labels(group)
-        if file := first.file:
-            if scale := float(details.get("mpp", 0)) or mpp or file.mpp:
-                yield _slide(first.name, file, scale, details, said)
-            else:
-                first.object(f"{first.name}: its µm/px is unknown. Give it in mpp, or with --mpp.")
+    return list(groups.values())
 
 
-def _slide(
-    name: str, file: File, mpp: float, details: dict[str, str], said: Statements
-) -> CohortSlide:
-    labels = [(section, f, row.labels[f], row.number) for (section, f), row in said.items()]
+def _slide(group: list[Row], mpp: float | None) -> Iterator[CohortSlide]:
+    first, details, said = group[0], _agreed_details(group), _agreed_labels(group)
+    if not (file := first.file):
+        return
+    if not (mpp := float(details.get("mpp", 0)) or mpp or file.mpp):
+        if not any(text.startswith("mpp") for row in group for text in row.problems):
+            first.object(f"{first.name}: its µm/px is unknown. Add an mpp column, or give --mpp.")
+        return
     patient, site, hospital, glass = (details.get(key, "") for key in DETAILS)
-    return CohortSlide(
-        *(name, file.path, file.fingerprint, mpp, patient, site, hospital, glass),
+    yield CohortSlide(
+        *(first.name, file.path, file.fingerprint, mpp, patient, site, hospital, glass),
         kind="patch" if details["kind"] == "patch" else "slide",
         synthetic=file.synthetic,
-        labels={finding: value for section, finding, value, _ in labels if not section},
+        labels={name: row.labels[name] for (section, name), row in said.items() if not section},
         section_labels=tuple(
-            SectionLabel(f, n, value, row=row) for n, f, value, row in labels if n
+            SectionLabel(name, section, row.labels[name], row=row.number)
+            for (section, name), row in said.items()
+            if section
         ),
     )
 

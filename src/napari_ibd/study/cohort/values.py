@@ -17,7 +17,6 @@ from napari_ibd.tissue.tissue import Tissue
 
 CONSENSUS = "consensus"
 """The rater whose answer settles the others'."""
-SOURCES = ("patch rating", "section rating", "section label", "slide rating", "slide label")
 _ANSWERS: dict[str | int, float] = {"yes": YES, "no": NO, "unsure": DOUBT}
 
 
@@ -133,7 +132,8 @@ class _Evidence:
 
     @cached_property
     def _patches(self) -> Regions:
-        assert self.tissue and self.patches
+        assert self.tissue
+        assert self.patches
         x, y, size = self.patches.table[["x", "y", "size"]].to_numpy().T
         return Regions(shapely.box(x, y, x + size, y + size), self.tissue)
 
