@@ -60,6 +60,17 @@ class Grid:
         y, x = np.rint(np.indices(self.shape) * self.frame.downsample(self.stride_um))
         return x.astype(int).ravel(), y.astype(int).ravel()
 
+    def patch_at(self, x: float, y: float) -> int | None:
+        """The patch under a level-0 point; among overlapping ones, that of the nearest centre."""
+        if not (0 <= x < self.frame.width and 0 <= y < self.frame.height):
+            return None
+        stride = self.frame.downsample(self.stride_um)
+        row, column = (
+            min(max(round((at - self.size / 2) / stride), 0), count - 1)
+            for at, count in zip((y, x), self.shape, strict=True)
+        )
+        return row * self.shape[1] + column
+
 
 @dataclass(frozen=True)
 class Region:

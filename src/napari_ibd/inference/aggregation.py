@@ -69,6 +69,10 @@ class Tally:
     def call(self) -> str:
         return YES if self.positive else NO if self.assessed else NOT_ASSESSED
 
+    @property
+    def brief(self) -> str:
+        return f"yes, {self.positive} of {self.assessed}" if self.positive else self.call
+
     def __str__(self) -> str:
         if not self.assessed:
             return NOT_ASSESSED

@@ -71,15 +71,15 @@ class Heatmap(LazyImage):
             weight[down + i, :, across + j] += weights[part]
         with np.errstate(invalid="ignore"):
             image = (total / weight).reshape((rows + span) * n, -1)
-        image = image[top - row * n :, left - column * n :][:height, :width]
-        return image if self.gain is None else np.maximum(image * np.float32(self.gain), 0)
+        seen: Array = image[top - row * n :, left - column * n :][:height, :width]
+        return seen if self.gain is None else np.maximum(seen * np.float32(self.gain), 0)
 
     def _tiles(self, values: Array) -> tuple[Array, Array]:
         """Each patch drawn on the raster and weighted, and the weights."""
         centres = (np.arange(self._span * self.pixels) + 0.5) * self.mpp / self.grid.size_um
         if self.cells is None:
-            along = (centres < 1).astype(np.float32)
-            return values[:, None, None] * np.outer(along, along), np.outer(along, along)
+            inside = np.outer(centres < 1, centres < 1).astype(np.float32)
+            return values[:, None, None] * inside, inside
         count = values.shape[-1]
         place = (centres - self.cells.origin) / self.cells.step
         along = np.minimum(centres, 1 - centres).clip(0)

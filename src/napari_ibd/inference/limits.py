@@ -13,13 +13,13 @@ def withheld(model: ModelConfig, *, synthetic: bool, mpp: float, site: str = "")
     """Why `model` makes no call on such a slide, or "" where it does."""
     training = model.training
     if training is None:
-        return "it is untrained"
+        return "the model is untrained"
     if training.synthetic and not synthetic:
-        return "it was trained on synthetic slides only"
+        return "the model was trained on synthetic slides only"
     if site and training.sites and site.casefold() not in map(str.casefold, training.sites):
-        return f"it was trained on {', '.join(training.sites)}, not on {site}"
+        return f"the model was trained on {', '.join(training.sites)}, not on {site}"
     if mpp > model.feed.mpp * MOST_ENLARGEMENT:
-        return f"it needs {model.feed.mpp:.2g} µm/px, and this slide has only {mpp:.2g}"
+        return f"the model needs {model.feed.mpp:.2g} µm/px, and this slide has only {mpp:.2g}"
     return ""
 
 

@@ -15,6 +15,7 @@ from napari_ibd.inference.heatmap import Cells, Heatmap, whole_pixels
 from napari_ibd.inference.limits import looks_stuck, withheld
 from napari_ibd.inference.scores import DAMAGED, Scores
 from napari_ibd.models.config import Finding, Rule
+from napari_ibd.tissue.grid import Patches
 from napari_ibd.tissue.tissue import Tissue
 
 SURE_LOGIT = 4
@@ -69,9 +70,15 @@ class Result:
             if lost := (scores.patches.table["excluded"] == DAMAGED).sum():
                 notes.append(f"Damaged tiles kept {lost} of the patches from being scored.")
             if scores.model and (reason := self.withheld(scores.findings[0].name)):
-                notes.append(f"The model {scores.model.name} makes no call: {reason}.")
+                notes.append(f"No call from {scores.model.name}: {reason}.")
         stuck = "Every patch scores alike for {}. Check the model's input range."
         return notes + [stuck.format(f) for f in self.findings if looks_stuck(self._logits(f))]
+
+    def describe(self, separator: str = "; ") -> str:
+        """The tissue, and the slide's call for each finding."""
+        count, area = len(self.sections), self.sections["area_mm2"].sum()
+        tissue = f"{count} section{'s' * (count != 1)}, {area:.1f} mm²" if count else "no tissue"
+        return separator.join([tissue, *(f"{name}: {self.call(name)}" for name in self.findings)])
 
     def call(self, finding: str) -> Tally:
         """The slide's call."""
@@ -79,7 +86,10 @@ class Result:
         return Tally.of(self.sections[f"{finding}_call"])
 
     def rule(self, finding: str) -> Rule:
-        return self.rules.get(finding, self._finding(finding).rule)
+        own = self._finding(finding).rule
+        chosen = self.rules.get(finding, own)
+        # A study's rule can outlast the model that had attention.
+        return own if chosen.kind == "attention" != own.kind else chosen
 
     def with_rule(self, finding: str, rule: Rule) -> Result:
         """The same scores under another rule or threshold. No network runs."""
@@ -110,20 +120,29 @@ class Result:
         grid, values = scores.patches.grid, probability(self._logits(finding)[scores.numbers])
         return Heatmap(grid, scores.numbers, values.astype(np.float32), whole_pixels(grid))
 
+    def has_cam(self, finding: str) -> bool:
+        """False where patches were scored with `cam=False`."""
+        scores = self.scores_of(finding)
+        return scores.of("logits", finding) is None or scores.of("cam", finding) is not None
+
     def cam(self, finding: str, against: bool = False) -> Heatmap:
         """Grad-CAM for the finding, or against it. 1 is full heat, on every slide."""
         scores = self.scores_of(finding)
         assert scores.model is not None
         values, (_, network, _) = scores.of("cam", finding), scores.locate(finding)
+        if not self.has_cam(finding):
+            raise IbdError(f"There is no Grad-CAM for {finding}. Predict with cam=True.")
         if values is None:
-            if scores.of("logits", finding) is not None:
-                raise IbdError(f"There is no Grad-CAM for {finding}. Predict with cam=True.")
             values = np.full((len(scores.numbers), 1, 1), np.nan, np.float32)
         size, grid = scores.model.feed.size, scores.patches.grid
         cells = Cells(network.cam_origin / size, network.cam_step / size)
         scale = self._finding(finding).cam_scale or SURE_LOGIT / values.shape[-1] ** 2
         pixels = 2 * max(round(grid.stride_um / grid.size_um / cells.step), 1)
         return Heatmap(grid, scores.numbers, values, pixels, cells, (-1 if against else 1) / scale)
+
+    def grid_of(self, finding: str) -> Patches:
+        """The patches of a finding's model, or the first grid for any other finding."""
+        return (self.scores_of(finding) if finding in self.findings else self.scores[0]).patches
 
     def scores_of(self, finding: str) -> Scores:
         for scores in self.scores:

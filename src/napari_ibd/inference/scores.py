@@ -34,7 +34,8 @@ class Scores:
         return self.model.findings if self.model else []
 
     def put(self, rows: Array, network: int, outputs: Outputs) -> None:
-        for kind, values in vars(outputs).items():
+        # Logits come last, as they tell a reader in another thread that a row is done.
+        for kind, values in reversed(vars(outputs).items()):
             if values is not None:
                 if (name := f"{kind}-{network}") not in self.arrays:
                     shape = (len(self.numbers), *values.shape[1:])

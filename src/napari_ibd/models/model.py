@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 from pkgutil import resolve_name
@@ -16,7 +16,7 @@ from torch import Tensor
 from napari_ibd.core.errors import ModelError, in_brief
 from napari_ibd.core.files import whole
 from napari_ibd.core.values import AnyPath
-from napari_ibd.models.config import FORMAT, Finding, ModelConfig, NetworkConfig
+from napari_ibd.models.config import FORMAT, Feed, Finding, ModelConfig, NetworkConfig
 from napari_ibd.models.network import Network
 
 CONFIG, WEIGHTS = "config.json", "weights.safetensors"
@@ -34,6 +34,8 @@ PUBLISHED = ("section-cnn", "resnet18")
 class Model:
     config: ModelConfig
     networks: Sequence[Network]
+    folder: Path | None = None
+    """Where it was loaded from."""
 
     def __repr__(self) -> str:
         return f"Model({self.config.name!r}, findings={self.findings})"
@@ -41,6 +43,11 @@ class Model:
     @property
     def findings(self) -> list[str]:
         return [finding.name for finding in self.config.findings]
+
+    def retiled(self, **changes: Any) -> Model:
+        """The same networks with another `overlap` or `tissue_rule`."""
+        feed = Feed.model_validate(dict(self.config.feed) | changes)
+        return replace(self, config=self.config.model_copy(update={"feed": feed}))
 
     def fingerprint(self) -> str:
         """Changes with anything that could change the model's answers."""
@@ -128,4 +135,4 @@ def _read(folder: Path) -> Model:
         network.load_state_dict(
             {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}
         )
-    return Model(config, networks)
+    return Model(config, networks, folder.resolve())

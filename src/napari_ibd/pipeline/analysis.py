@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from napari_ibd.inference.engine import Engine
     from napari_ibd.models.model import Model
 
+MODELS = "models"
+"""What a study remembers the folders of its last models by."""
+
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
@@ -67,6 +70,9 @@ class Analysis:
                 done += count
                 yield Progress("Scoring patches", done, total), result
         stages.store(tissue, scores)
+        folders = [str(model.folder) for model in self.models if model.folder]
+        if study and folders and study.recall(MODELS) != folders:
+            study.remember(MODELS, folders)
         # A copy, as tables that were read from the unfinished result are cached in it.
         yield Progress("Scoring patches", total, total), replace(result)
 
@@ -118,7 +124,8 @@ class _Stages:
     def store(self, tissue: Tissue, scores: list[Scores]) -> None:
         if self.results:
             named = dict(zip(self.names, scores, strict=True))
-            for name, stage in [(self.tissue_name, tissue), *named.items()]:
+            stages: dict[str, Tissue | Scores] = {self.tissue_name: tissue, **named}
+            for name, stage in stages.items():
                 if stage not in self.reused:
                     self.results.write(self.slide.fingerprint, name, stage)
             self.results.publish(self.slide.fingerprint, self.tissue_name, tissue, named)

@@ -63,7 +63,7 @@ class Slide:
 
         options: dict[str, Any] = {"name": False, "inline_array": True, "fancy": False}
         return [
-            from_array(level, (512, 512, 3), meta=np.empty((0, 0, 0), np.uint8), **options)
+            from_array(level, (512, 512, 3), meta=np.empty((0, 0, 0), np.uint8), **options)  # type: ignore[no-untyped-call]
             for level in self.pyramid
         ]
 

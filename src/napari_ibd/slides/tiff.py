@@ -74,4 +74,4 @@ class TiffLevel(Level):
             tile = self._decode(data, index, jpegtables=page.jpegtables, _fullsize=True)[0]
         except (JpegError, ValueError) as error:
             raise DamagedTile from error
-        return np.asarray(tile, np.uint8)[0]
+        return np.asarray(tile, np.uint8).reshape(self.chunks)

@@ -25,6 +25,7 @@ SCHEMA = (
     """CREATE TABLE changes (
         id INTEGER PRIMARY KEY, edit INTEGER NOT NULL REFERENCES edits,
         kind TEXT NOT NULL, slide TEXT NOT NULL, key TEXT NOT NULL, value TEXT)""",
+    "CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
     "CREATE INDEX changes_by_key ON changes (kind, slide, key, id)",
     "CREATE INDEX changes_by_edit ON changes (edit)",
     f"PRAGMA user_version = {FORMAT}",

@@ -51,13 +51,11 @@ class Results:
         """Make written stages the slide's result. Earlier models stay, for other findings."""
         listed = {key: [f.name for f in stage.findings] for key, stage in scores.items()}
         fresh = {finding for findings in listed.values() for finding in findings}
-        outlines = [tissue.outline(number).wkt for number in tissue.sections["section"]]
+        outlines = [outline.wkt for outline in tissue.outlines]
         with self._database.writing() as connection:
             query = "SELECT scores FROM analyses WHERE slide = ? AND tissue = ?"
             for [earlier] in connection.execute(query, (slide, name)).fetchall():
-                for key, findings in json.loads(earlier).items():
-                    if findings and fresh.isdisjoint(findings):
-                        listed[key] = findings
+                listed |= {k: f for k, f in json.loads(earlier).items() if f and not fresh & {*f}}
             # A grid with no model is a result only where there is no other.
             listed = {key: findings for key, findings in listed.items() if findings} or listed
             connection.execute(

@@ -1,6 +1,8 @@
 """The folder that holds one piece of work: slides by reference, results and ratings."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import shapely
@@ -28,7 +30,7 @@ RULE = "rule"
 class Study:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        database = Database(folder)
+        self._database = database = Database(folder)
         self.journal = Journal(database)
         self.register = Register(folder, database)
         self.results = Results(folder, database)
@@ -50,13 +52,18 @@ class Study:
     def details(self, slide: SlideKey) -> dict[str, str]:
         return self.journal.values(DETAIL, self.register.get(slide).fingerprint)
 
-    def describe(self, slide: SlideKey, author: str = "", **details: str) -> None:
-        """Set a slide's `patient`, `site`, `hospital` or `glass`."""
-        entry, before = self.register.get(slide), self.details(slide)
-        new = {key: text for key, text in details.items() if text != before.get(key, "")}
-        if new:
-            changes = [Change(DETAIL, entry.fingerprint, k, v or None) for k, v in new.items()]
-            self.journal.append(changes, author, f"Set {', '.join(new)} of {entry.name}")
+    def describe(self, slides: SlideKey | list[SlideKey], author: str = "", **details: str) -> None:
+        """Set the `patient`, `site`, `hospital` or `glass` of a slide, or of several."""
+        entries = list(map(self.register.get, slides if isinstance(slides, list) else [slides]))
+        changes = [
+            Change(DETAIL, entry.fingerprint, key, text or None)
+            for entry in entries
+            for key, text in details.items()
+            if text != self.details(entry).get(key, "")
+        ]
+        if changes:
+            whose = entries[0].name if len(entries) == 1 else f"{len(entries)} slides"
+            self.journal.append(changes, author, f"Set {', '.join(details)} of {whose}")
 
     def rules(self) -> dict[str, Rule]:
         return {finding: Rule(**rule) for finding, rule in self.journal.values(RULE).items()}
@@ -66,20 +73,28 @@ class Study:
         change = Change(RULE, WHOLE_STUDY, finding, rule and rule.model_dump())
         self.journal.append([change], author, f"Set the rule for {finding}")
 
+    def recall(self, key: str, default: Any = None) -> Any:
+        rows = self._database.read("SELECT value FROM state WHERE key = ?", key)
+        return json.loads(rows[0][0]) if rows else default
+
+    def remember(self, key: str, value: Any) -> None:
+        """Keep something that is nobody's work and has no history, such as the last place seen."""
+        with self._database.writing() as connection:
+            connection.execute("REPLACE INTO state VALUES (?, ?)", (key, json.dumps(value)))
+
     def result(self, slide: SlideKey, *, tables_only: bool = False) -> Result | None:
         """The stored result, with no need of the slide's file or the models."""
         entry = self.register.get(slide)
         stages = self.results.read(entry.fingerprint, tables_only=tables_only)
+        if stages and stages[0].frame.mpp != entry.mpp:
+            return None  # It was made at a µm/px that has since been corrected.
         site = self.details(entry).get("site", "")
         return stages and Result(*stages, entry.synthetic, site, self.rules())
 
     def outlines(self, slide: SlideKey) -> list[shapely.Geometry]:
         """A slide's sections in order: as analysed, or else found now."""
         entry = self.register.get(slide)
-        if stored := self.results.outlines(entry.fingerprint):
-            return stored
-        tissue = find_tissue(entry.open())
-        return [tissue.outline(number) for number in tissue.sections["section"]]
+        return self.results.outlines(entry.fingerprint) or find_tissue(entry.open()).outlines
 
     def rate(
         self,
@@ -99,7 +114,8 @@ class Study:
         scope, polygon = self._region(entry, section, patch)
         answer = {"finding": finding, "value": value, "rater": rater, "note": note}
         try:
-            rating = Rating(slide=entry.fingerprint, scope=scope, polygon=polygon.wkt, **answer)
+            where = {"slide": entry.fingerprint, "scope": scope, "polygon": polygon.wkt}
+            rating = Rating.model_validate(where | answer)
         except ValidationError as error:
             raise StudyError(f"{entry.name}: not rated ({in_brief(error)}).") from error
         summary = f"Rated a {scope} of {entry.name}: {rating.finding} {rating.value}"

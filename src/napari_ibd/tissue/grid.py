@@ -1,17 +1,20 @@
 """The patches of a grid: what each holds, and why some are left out."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import cv2
 import numpy as np
 import pandas as pd
+import shapely
 from pydantic import Field
 
 from napari_ibd.core.geometry import Frame, Grid
 from napari_ibd.core.values import Array, Value
 from napari_ibd.tissue.tissue import TISSUE, Tissue
 
+GLASS = "glass"
+"""Why a patch with no tissue at all is left out."""
 MOST_ARTIFACT = 0.1
 """A patch is left out when artifacts make up more than this share of all that is not glass."""
 SPECK = 0.02
@@ -48,6 +51,14 @@ class Patches:
         """The numbers of the patches to score."""
         return np.flatnonzero(self.table["excluded"].to_numpy() == "")
 
+    def boxes(self, numbers: Any = slice(None), *, own: bool = False) -> Array:
+        """Level-0 polygons of these patches, or of all; with `own`, less half of each overlap."""
+        grid = self.grid
+        inset = own * grid.frame.downsample(grid.size_um - grid.stride_um) / 2
+        x, y = (corner[numbers] for corner in grid.corners())
+        far = grid.size - inset
+        return np.asarray(shapely.box(x + inset, y + inset, x + far, y + far))
+
 
 def lay_patches(tissue: Tissue, tiling: Tiling) -> Patches:
     grid = tiling.grid(tissue.frame)
@@ -79,7 +90,7 @@ def _reasons(
         reasons[share < rule.limit] = "little tissue"
     else:
         reasons[1 - boxes.mean(~tissue.white) > rule.limit] = "mostly white"
-    reasons[fragment == 0] = "glass"
+    reasons[fragment == 0] = GLASS
     if tissue.labels.max() > TISSUE:
         names = np.array(tissue.classes[TISSUE + 1 :], object)
         kinds = np.array(

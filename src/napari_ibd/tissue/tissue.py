@@ -56,6 +56,10 @@ class Tissue:
         pairs = zip(_SECTION_COLUMNS.items(), columns, strict=True)
         return pd.DataFrame({name: column.astype(kind) for (name, kind), column in pairs})
 
+    @cached_property
+    def outlines(self) -> list[shapely.Geometry]:
+        return [self.outline(section) for section in range(1, self.section_of.max() + 1)]
+
     def outline(self, section: int) -> shapely.Geometry:
         """Polygons in level-0 pixels that enclose the section's fragments with a thin margin."""
         mask, corner = self._crop(section)

@@ -1,0 +1,165 @@
+"""One button for the whole job, with each step's settings folded away below it."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from qtpy.QtCore import Qt, Signal
+from qtpy.QtWidgets import QDoubleSpinBox, QScrollArea
+
+from napari_ibd.core.errors import IbdError
+from napari_ibd.gui.analyse import running, steps
+from napari_ibd.gui.analyse.case import CaseTable
+from napari_ibd.gui.analyse.models import ModelChooser
+from napari_ibd.gui.canvas.camera import Camera
+from napari_ibd.gui.canvas.layers import Layers
+from napari_ibd.gui.controls import button, column, fold, label, row
+from napari_ibd.gui.desk import Desk
+from napari_ibd.inference.result import Result
+from napari_ibd.models.config import Rule
+from napari_ibd.pipeline.analysis import Analysis
+from napari_ibd.slides.slide import Slide
+from napari_ibd.study.study import Study
+from napari_ibd.tissue.grid import GLASS
+from napari_ibd.tissue.tissue import TISSUE
+
+JOB = "Analysing"
+WELCOME = "Drop slides, a folder of them or a study on this window."
+
+
+class AnalyseTab(QScrollArea):
+    device_chosen = Signal(str)
+
+    def __init__(self, desk: Desk, layers: Layers, camera: Camera) -> None:
+        super().__init__()
+        self.desk, self.layers, self.camera = desk, layers, camera
+        self.case, self.models = CaseTable(desk), ModelChooser(desk)
+        self.case.setMinimumHeight(120)
+        self.analyse = button("Analyse", "Run all four steps on every slide", desk.slot(self._all))
+        self.analyse.setObjectName("main")
+        self.summary = label(WELCOME, wrap=True)
+        self.mpp = QDoubleSpinBox(decimals=4, singleStep=0.05, suffix=" µm/px")
+        self.mpp.setSpecialValueText("unknown")
+        self.mpp.setToolTip("The size of this slide's finest pixels, from the scanner's records")
+        self.set_mpp = button("Set", "The study remembers it", desk.slot(self._set_mpp))
+        self.scale = row(label("This slide's pixel size"), self.mpp, self.set_mpp)
+        self.tiling, self.artifacts = steps.TilingStep(), steps.ArtifactStep()
+        self.inference, self.aggregation = steps.InferenceStep(), steps.AggregationStep()
+        self.folds = {
+            "Tiling": fold("Tiling", column(self.scale, self.tiling.native)),
+            "Artifact filter": fold("Artifact filter", self.artifacts.native),
+            "Inference": fold("Inference", self.inference.native),
+            "Aggregation": fold("Aggregation", self.aggregation.native),
+        }
+        folds = column(*self.folds.values(), spacing=0)
+        self.setWidget(column(self.case, self.models, self.analyse, self.summary, folds))
+        self.setWidgetResizable(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._connect()
+
+    def _connect(self) -> None:
+        desk = self.desk
+        for signal, action in [
+            (self.tiling.run.changed, lambda: self._preview(_count_patches, "grid", "excluded")),
+            (self.artifacts.run.changed, lambda: self._preview(_count_artifacts, "artifacts")),
+            (self.inference.run.changed, lambda: self._start([self._open()[1].fingerprint])),
+            (self.aggregation.run.changed, lambda: self._set_rule(self.aggregation.rule())),
+            (self.aggregation.reset.changed, lambda: self._set_rule(None)),
+        ]:
+            signal.connect(desk.slot(action))
+        desk.slide_changed.connect(self._show_slide)
+        desk.result_changed.connect(self._show_result)
+        desk.overlay_changed.connect(self._show_result)
+        desk.jobs.changed.connect(lambda: self.analyse.setEnabled(not desk.jobs.busy(JOB)))
+
+    def _open(self) -> tuple[Study, Slide]:
+        if not self.desk.study or not self.desk.slide:
+            raise IbdError(f"No slide is open. {WELCOME}")
+        return self.desk.study, self.desk.slide
+
+    def plan(self) -> running.Plan:
+        analysis = Analysis(
+            device=self.inference.device.value,
+            precision=self.inference.precision.value,
+            cam=self.inference.cam.value,
+            settings=self.artifacts.settings(),
+            tiling=self.tiling.tiling(),
+        )
+        return running.Plan(self.models.folders, self.tiling.changes(), analysis)
+
+    def _all(self) -> None:
+        study, slide = self._open()
+        self._start([slide.fingerprint, *(entry.fingerprint for entry in study.slides())])
+
+    def _start(self, slides: list[str]) -> None:
+        desk, (study, _), plan, focus = self.desk, self._open(), self.plan(), self.camera.centre
+        known = {entry.fingerprint: entry for entry in study.slides()}
+        entries = [known[key] for key in dict.fromkeys(slides)]
+        self.layers.wanted -= {"grid", "excluded", "artifacts"}
+        desk.jobs.start(
+            JOB,
+            lambda job: running.analyse(
+                job, desk, study, plan, entries, focus, self.device_chosen.emit
+            ),
+            finally_=lambda: desk.unfinished and desk.reload_result(),
+        )
+
+    def _preview(self, count: Callable[[Result], str], *roles: str) -> None:
+        plan, (_, slide) = self.plan(), self._open()
+
+        def show(result: Result) -> None:
+            self.layers.wanted |= set(roles)
+            self.desk.deliver(slide.fingerprint, result)
+            self.summary.setText(count(result))
+
+        self.desk.jobs.start("Finding tissue", lambda _: running.preview(plan, slide), show)
+
+    def _set_rule(self, rule: Rule | None) -> None:
+        desk, (study, slide) = self.desk, self._open()
+        if not (result := study.result(slide, tables_only=True)) or not result.findings:
+            raise IbdError("There are no scores to make calls from. Choose a model and analyse.")
+        if rule:
+            result.with_rule(desk.finding, rule)
+        study.set_rule(desk.finding, rule, desk.rater)
+        desk.reload(stale=True)
+
+    def _set_mpp(self) -> None:
+        study, slide = self._open()
+        entry = study.register.get(study.add(slide.path, self.mpp.value()))
+        self.desk.reload(stale=True)
+        self.desk.show(entry)
+
+    def _show_slide(self) -> None:
+        if slide := self.desk.slide:
+            self.mpp.setValue(slide.mpp or 0)
+            if slide.mpp is None:
+                self.folds["Tiling"].expand(animate=False)
+
+    def _show_result(self) -> None:
+        desk, result = self.desk, self.desk.result
+        if not desk.slide:
+            lines = [WELCOME]
+        elif desk.slide.mpp is None:
+            lines = ["This slide states no pixel size. To analyse it, set that below."]
+        elif not result or desk.unfinished:
+            lines = ["Scoring…" if result else "This slide is not analysed yet."]
+        else:
+            lines = [result.describe("\n"), *result.notes]
+            if desk.finding in result.findings:
+                self.aggregation.show_rule(result.rule(desk.finding))
+        self.summary.setText("\n".join(lines))
+
+
+def _count_patches(result: Result) -> str:
+    reasons = Counter(result.patches["excluded"])
+    left_out = [f"{count} for {why}" for why, count in reasons.items() if why not in ("", GLASS)]
+    return f"{reasons['']} patches are kept. Excluded: {', '.join(left_out) or 'only glass'}."
+
+
+def _count_artifacts(result: Result) -> str:
+    tissue = result.tissue
+    areas = [
+        f"{name} {(tissue.labels == kind).sum() * tissue.mpp**2 / 1e6:.2f} mm²"
+        for kind, name in enumerate(tissue.classes)
+        if kind >= TISSUE
+    ]
+    return f"Found: {', '.join(areas)}."

@@ -1,0 +1,197 @@
+"""The napari layers that show the desk's slide and result."""
+
+from typing import Any
+
+import numpy as np
+import shapely
+from napari.utils import Colormap
+from qtpy.QtCore import QObject, Signal
+
+from napari_ibd.core.geometry import placement
+from napari_ibd.gui.canvas import marks
+from napari_ibd.gui.desk import Desk
+from napari_ibd.gui.reader import slide_layer
+from napari_ibd.inference.result import Result
+from napari_ibd.reports.overlay import CALL_COLOURS, OPACITY, Heat, Kind, caption
+from napari_ibd.tissue.grid import GLASS
+from napari_ibd.tissue.tissue import TISSUE
+
+ORDER = ("slide", "heat", "artifacts", "grid", "excluded", "sections", "ratings", "names")
+ARTIFACT_COLOURS = ("#00a6fb", "#f2a900", "#00a878", "#e4572e", "#7b61ff", "#6b7280")
+GRID_COLOUR, EXCLUDED_COLOUR = "#0b6fb8", "#5b6470"
+GLASS_COLOUR = "#f0f0f0"
+UM = ("um", "um")
+
+
+class Layers(QObject):
+    """Layers are kept and given new data: that is quick, and clearing them can crash napari."""
+
+    changed = Signal()
+
+    def __init__(self, viewer: Any, desk: Desk) -> None:
+        super().__init__()
+        self.viewer, self.desk = viewer, desk
+        self.heat: list[Heat] = []
+        self.limits = 0.0, 1.0
+        self.opacity = OPACITY
+        self.wanted = {"slide", "heat", "sections", "ratings", "names"}
+        self._hidden = False
+        self._layers: dict[str, Any] = {}
+        self._filled: set[str] = set()
+        desk.slide_changed.connect(self._show_slide)
+        desk.result_changed.connect(self._show_result)
+        desk.overlay_changed.connect(self._show_result)
+
+    def __getitem__(self, role: str) -> Any:
+        return self._layers[role]
+
+    def owns(self, layer: Any) -> bool:
+        return any(layer is own for own in self._layers.values())
+
+    def adopt(self, layer: Any) -> None:
+        """Take over a slide's layer that the reader made."""
+        self._remove("slide")
+        self._layers["slide"] = layer
+        self.viewer.layers.move(self.viewer.layers.index(layer), 0)
+
+    def want(self, roles: set[str], wanted: bool) -> None:
+        self.wanted = self.wanted | roles if wanted else self.wanted - roles
+        self._show_result()
+
+    def hide_overlays(self, hidden: bool) -> None:
+        self._hidden = hidden
+        self._update_visibility()
+
+    def set_opacity(self, opacity: float) -> None:
+        self.opacity = opacity
+        if "heat" in self._layers:
+            self["heat"].opacity = opacity
+
+    def put_marks(
+        self, role: str, name: str, strokes: list[marks.Strokes], colours: tuple[str, ...]
+    ) -> None:
+        slide = self.desk.slide
+        if slide and slide.mpp and any(len(stroke.lines) for stroke in strokes):
+            levels = marks.pyramid(slide.frame, strokes)
+            self._put_image(role, levels, slide.mpp, name=name, **_palette(colours))
+        else:
+            self._filled.discard(role)
+        self._update_visibility()
+
+    def _show_slide(self) -> None:
+        self._filled.clear()
+        self._update_visibility()
+        if slide := self.desk.slide:
+            levels, options, _ = slide_layer(slide)
+            if not slide.mpp:  # Layers in µm cannot share a viewer with one in pixels.
+                for role in ORDER[1:]:
+                    self._remove(role)
+            self._put("slide", self.viewer.add_image, levels, options)
+            self.viewer.canvas.background_color_override = GLASS_COLOUR
+            scale_bar = self.viewer.canvas.overlays.scale_bar
+            scale_bar.update(
+                {"visible": True, "position": "bottom_left", "color": "#202630", "colored": True}
+            )
+            self._update_visibility()
+
+    def _show_result(self) -> None:
+        self._filled &= {"slide", "ratings"}
+        self.heat = []
+        if (result := self.desk.result) and self.desk.slide:
+            self._show_heat(result)
+            self._show_sections(result)
+            self._show_patches(result)
+        self._update_visibility()
+        self.changed.emit()
+
+    def _show_heat(self, result: Result) -> None:
+        overlay = self.desk.overlay
+        self.heat, self.limits = overlay.levels(result), overlay.limits(result)
+        places, colours = zip(*overlay.ramp, strict=True)
+        self._put_image(
+            "heat",
+            self.heat,
+            self.heat[0].mpp,
+            name=overlay.title,
+            colormap=Colormap(list(colours), controls=list(places), name=f"heat {colours[-1]}"),
+            contrast_limits=self.limits,
+            opacity=self.opacity,
+            interpolation2d="nearest" if overlay.kind is Kind.PROBABILITY else "linear",
+        )
+
+    def _show_patches(self, result: Result) -> None:
+        tissue, finding = result.tissue, self.desk.finding
+        if "artifacts" in self.wanted:
+            colours = ("#00000000",) * TISSUE + ARTIFACT_COLOURS
+            options = {"name": "Artifacts", "opacity": 0.6} | _palette(colours)
+            self._put_image("artifacts", [tissue.labels], tissue.mpp, **options)
+        if not self.wanted & {"grid", "excluded"}:
+            return
+        patches = result.grid_of(finding)
+        boxes, reason = patches.boxes(own=True), patches.table["excluded"].to_numpy()
+        kept = marks.Strokes(marks.rings(boxes[reason == ""]), 1)
+        excluded = marks.Strokes(marks.crossed(boxes[(reason != "") & (reason != GLASS)]), 1)
+        self.put_marks("grid", "Patches", [kept], (GRID_COLOUR,))
+        self.put_marks("excluded", "Excluded patches", [excluded], (EXCLUDED_COLOUR,))
+
+    def _show_sections(self, result: Result) -> None:
+        if not (captions := caption(result, "" if self.desk.unfinished else self.desk.finding)):
+            return
+        texts, colours = zip(*captions, strict=True)
+        palette, outlines = tuple(CALL_COLOURS.values()), result.tissue.outlines
+        strokes = [
+            marks.Strokes(marks.rings(outline), palette.index(colour) + 1)
+            for outline, colour in zip(outlines, colours, strict=True)
+        ]
+        self.put_marks("sections", "Sections", strokes, palette)
+        left, top, right, _ = shapely.bounds(outlines).T * result.tissue.frame.mpp
+        unseen = {"face_color": "transparent", "border_color": "transparent", "size": 1}
+        text = {"string": list(texts), "color": list(colours), "size": 9, "anchor": "center"}
+        places = np.column_stack([top, (left + right) / 2])
+        self._put("names", self.viewer.add_points, places, {"name": "Calls", "units": UM} | unseen)
+        self["names"].text, self["names"].editable = text, False
+
+    def _put_image(self, role: str, levels: list[Any], mpp: float, **options: Any) -> None:
+        assert self.desk.slide is not None
+        scale, shift = placement(mpp, self.desk.slide.frame.mpp)
+        place = {"scale": (scale, scale), "translate": (shift, shift), "units": UM}
+        fixed = {"multiscale": True, "cache": False, "rgb": False}
+        self._put(role, self.viewer.add_image, levels, fixed | place | options)
+
+    def _put(self, role: str, add: Any, data: Any, options: dict[str, Any]) -> None:
+        self._filled.add(role)
+        if self._has(role):
+            layer = self[role]
+            layer.visible = False  # So that it is read once, and not after each change.
+            layer.data = data
+            for name in options.keys() - {"rgb", "multiscale", "cache"}:
+                if not np.array_equal(getattr(layer, name), options[name]):
+                    setattr(layer, name, options[name])
+        else:
+            camera, layers = self.viewer.scene.camera, self.viewer.layers
+            view = camera.center, camera.zoom
+            self._layers[role] = layer = add(data, **options)
+            camera.center, camera.zoom = view
+            above = [self[r] for r in ORDER[ORDER.index(role) + 1 :] if self._has(r)]
+            if above:
+                layers.move(layers.index(layer), layers.index(above[0]))
+            layers.selection.clear()  # An active layer would take keys for modes of its own.
+
+    def _has(self, role: str) -> bool:
+        return role in self._layers and self[role] in self.viewer.layers
+
+    def _remove(self, role: str) -> None:
+        if self._has(role):
+            self.viewer.layers.remove(self._layers.pop(role))
+
+    def _update_visibility(self) -> None:
+        for role, layer in self._layers.items():
+            shown = role in self._filled & self.wanted and (role == "slide" or not self._hidden)
+            if layer.visible != shown:
+                layer.visible = shown
+
+
+def _palette(colours: tuple[str, ...]) -> dict[str, Any]:
+    """Options that show 0 as clear and each further number in its colour."""
+    steps = Colormap(["#00000000", *colours], interpolation="zero", name=" ".join(colours))
+    return {"colormap": steps, "contrast_limits": (0, len(colours))}

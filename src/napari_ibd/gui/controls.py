@@ -1,0 +1,108 @@
+"""Qt's small controls, each with its tooltip, and with text that stays text."""
+
+from collections.abc import Callable
+from html import escape
+
+import numpy as np
+from qtpy.QtCore import Qt
+from qtpy.QtGui import QIcon, QImage, QPixmap
+from qtpy.QtWidgets import (
+    QAbstractButton,
+    QBoxLayout,
+    QComboBox,
+    QLabel,
+    QPushButton,
+    QToolButton,
+    QWidget,
+)
+from superqt import QCollapsible
+
+from napari_ibd.core.values import Pixels
+
+
+def label(text: str = "", *, wrap: bool = False, bold: bool = False) -> QLabel:
+    widget = QLabel(text)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setWordWrap(wrap)
+    if wrap:
+        widget.setMinimumWidth(1)  # A long path must not widen the dock.
+    if bold:
+        widget.setStyleSheet("font-weight: bold")
+    return widget
+
+
+def plain(text: str) -> str:
+    """For a tooltip, which would take a user's text for markup."""
+    return f"<p>{escape(text)}</p>"
+
+
+def button(text: str, tip: str, action: Callable[[], object]) -> QPushButton:
+    return _wired(QPushButton(), text, tip, action)
+
+
+def tool(text: str, tip: str, action: Callable[[], object]) -> QToolButton:
+    return _wired(QToolButton(), text, tip, action)
+
+
+def combo(tip: str, chosen: Callable[[str], object], *choices: str) -> QComboBox:
+    """`chosen` hears only of what the user picks."""
+    widget = QComboBox()
+    widget.addItems(choices)
+    widget.setToolTip(tip)
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    widget.textActivated.connect(chosen)
+    return widget
+
+
+def row(*widgets: QWidget | None, spacing: int = 5) -> QWidget:
+    """None is a gap that stretches."""
+    return _box(QBoxLayout.Direction.LeftToRight, widgets, spacing)
+
+
+def column(*widgets: QWidget | None, spacing: int = 5) -> QWidget:
+    return _box(QBoxLayout.Direction.TopToBottom, widgets, spacing)
+
+
+def fold(title: str, content: QWidget) -> QCollapsible:
+    """Expert settings, folded away."""
+    widget = QCollapsible(f"▸ {title}", expandedIcon=QIcon(), collapsedIcon=QIcon())
+    widget.toggled.connect(lambda shown: widget.setText(f"{'▾' if shown else '▸'} {title}"))
+    widget.toggleButton().setToolTip(f"Show or hide: {title.lower()}")
+    widget.toggleButton().setStyleSheet("text-align: left; background: none; padding: 2px")
+    widget.setDuration(0)
+    widget.addWidget(content)
+    for layout in (widget.layout(), widget.content().layout()):
+        layout.setContentsMargins(2, 0, 2, 2)
+    return widget
+
+
+def pixmap(pixels: Pixels) -> QPixmap:
+    pixels = np.ascontiguousarray(pixels)
+    height, width = pixels.shape[:2]
+    return QPixmap(
+        QImage(pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888).copy()
+    )
+
+
+def _wired[B: QAbstractButton](widget: B, text: str, tip: str, action: Callable[[], object]) -> B:
+    widget.setText(text)
+    widget.setToolTip(tip)
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    widget.clicked.connect(lambda: action())
+    return widget
+
+
+def _box(
+    direction: QBoxLayout.Direction, widgets: tuple[QWidget | None, ...], spacing: int
+) -> QWidget:
+    box = QWidget()
+    layout = QBoxLayout(direction, box)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
+    for widget in widgets:
+        if widget is None:
+            layout.addStretch()
+        else:
+            layout.addWidget(widget)
+    return box

@@ -1,0 +1,106 @@
+"""The one dock that holds everything."""
+
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtCore import QEvent, QObject, QTimer
+from qtpy.QtGui import QDropEvent, QShowEvent
+from qtpy.QtWidgets import QMainWindow, QOpenGLWidget, QStackedWidget, QTabBar, QVBoxLayout, QWidget
+
+from napari_ibd.gui.analyse.tab import AnalyseTab
+from napari_ibd.gui.canvas.camera import Camera
+from napari_ibd.gui.canvas.layers import Layers
+from napari_ibd.gui.canvas.legend import Legend
+from napari_ibd.gui.canvas.overview import Overview
+from napari_ibd.gui.desk import Desk
+from napari_ibd.gui.display import Display
+from napari_ibd.gui.footer import Footer
+from napari_ibd.gui.reader import SOURCE
+from napari_ibd.slides.folders import SUFFIXES
+
+WIDTH = 380
+STYLE = """
+    QPushButton#main { background: #0b6fb8; color: white; font-weight: bold; padding: 8px; }
+    QPushButton#main:hover { background: #1584d6; }
+    QPushButton#main:disabled { background: #5b6470; }
+    QTabBar::tab { padding: 5px 12px; }
+"""
+
+
+class Dock(QWidget):
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__()
+        # napari hands plugins a proxy, which would make each layer a new object on every access.
+        self.viewer = viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
+        self.desk = desk = Desk()
+        self.layers = Layers(viewer, desk)
+        self.camera = Camera(viewer, desk)
+        self.legend = Legend(viewer, desk, self.layers, self.camera)
+        self.overview = Overview(desk, self.camera)
+        self.display, self.footer = Display(desk, self.layers), Footer(desk)
+        self.analyse = AnalyseTab(desk, self.layers, self.camera)
+        self.analyse.device_chosen.connect(self.footer.device.setText)
+        self.canvas: QWidget | None = None
+        self._lay_out({"Analyse": self.analyse})
+        viewer.layers.events.inserted.connect(self._adopt_soon)
+        self._adopt_soon()
+        self.destroyed.connect(lambda: desk.close())
+
+    def _lay_out(self, pages: dict[str, QWidget]) -> None:
+        self.tabs, self.pages = QTabBar(), QStackedWidget()
+        for name, page in pages.items():
+            self.tabs.addTab(name)
+            self.pages.addWidget(page)
+        self.tabs.currentChanged.connect(self.pages.setCurrentIndex)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(6, 2, 6, 4)
+        for widget in (self.tabs, self.display, self.pages, self.footer):
+            layout.addWidget(widget, stretch=int(widget is self.pages))
+        self.setMinimumWidth(WIDTH)
+        self.setStyleSheet(STYLE)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        """Only now is there a window around the dock."""
+        window = self.window()
+        if self.canvas is None and isinstance(window, QMainWindow):
+            self.canvas = window.centralWidget().findChild(QOpenGLWidget)
+            if self.canvas:
+                self.legend.float_over(self.canvas)
+                self.overview.float_over(self.canvas)
+            for widget in (window, *window.findChildren(QWidget)):
+                if widget.acceptDrops():
+                    widget.installEventFilter(self)
+            self.setAcceptDrops(True)
+            self.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Take dropped slides and folders, or napari would ask which reader to use."""
+        if event.type() == QEvent.Type.Close and watched is self.window():
+            QTimer.singleShot(0, self, lambda: watched.isVisible() or self.desk.close())
+        if not isinstance(event, QDropEvent):
+            return False
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        paths = [path for path in paths if path.is_dir() or path.suffix.lower() in SUFFIXES]
+        if paths:
+            event.acceptProposedAction()
+            if event.type() == QEvent.Type.Drop:
+                self.take(paths)
+        return bool(paths)
+
+    def take(self, paths: list[Path]) -> None:
+        """Slides, folders of them, a study, or models."""
+        self.footer.dismiss()
+        models = [path for path in paths if (path / "config.json").is_file()]
+        if others := [path for path in paths if path not in models]:
+            self.desk.open(others)
+        for folder in models:
+            self.analyse.models.add(folder)
+
+    def _adopt_soon(self) -> None:
+        QTimer.singleShot(0, self, self._adopt)
+
+    def _adopt(self) -> None:
+        for layer in list(self.viewer.layers):
+            if SOURCE in layer.metadata and not self.layers.owns(layer):
+                self.layers.adopt(layer)
+                self.desk.open([Path(layer.metadata[SOURCE])])

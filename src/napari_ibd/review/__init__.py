@@ -1,0 +1,1 @@
+"""Working through a study: worklist, corrections and undo. No Qt."""
