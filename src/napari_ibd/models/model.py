@@ -24,6 +24,8 @@ CHECKSUM = "weights_sha256"
 ARCHITECTURES = {
     "section-cnn": "napari_ibd.models.section_cnn:SectionCNN",
     "resnet18": "napari_ibd.models.resnet:ResNet18",
+    "keras-stack": "napari_ibd.models.keras.stack:KerasStack",
+    "keras-graph": "napari_ibd.models.keras.graph:KerasGraph",
     "timm": "napari_ibd.models.timm_network:TimmNetwork",
 }
 """Each takes the number of findings and the network's options. Imported only when needed."""

@@ -1,0 +1,1 @@
+"""Keras image classifiers as models."""
