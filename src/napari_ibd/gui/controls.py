@@ -5,7 +5,7 @@ from html import escape
 
 import numpy as np
 from qtpy.QtCore import Qt
-from qtpy.QtGui import QIcon, QImage, QPixmap
+from qtpy.QtGui import QImage, QPixmap
 from qtpy.QtWidgets import (
     QAbstractButton,
     QBoxLayout,
@@ -15,7 +15,6 @@ from qtpy.QtWidgets import (
     QToolButton,
     QWidget,
 )
-from superqt import QCollapsible
 
 from napari_ibd.core.values import Pixels
 
@@ -64,17 +63,23 @@ def column(*widgets: QWidget | None, spacing: int = 5) -> QWidget:
     return _box(QBoxLayout.Direction.TopToBottom, widgets, spacing)
 
 
-def fold(title: str, content: QWidget) -> QCollapsible:
+class Fold(QWidget):
     """Expert settings, folded away."""
-    widget = QCollapsible(f"▸ {title}", expandedIcon=QIcon(), collapsedIcon=QIcon())
-    widget.toggled.connect(lambda shown: widget.setText(f"{'▾' if shown else '▸'} {title}"))
-    widget.toggleButton().setToolTip(f"Show or hide: {title.lower()}")
-    widget.toggleButton().setStyleSheet("text-align: left; background: none; padding: 2px")
-    widget.setDuration(0)
-    widget.addWidget(content)
-    for layout in (widget.layout(), widget.content().layout()):
-        layout.setContentsMargins(2, 0, 2, 2)
-    return widget
+
+    def __init__(self, title: str, content: QWidget) -> None:
+        super().__init__()
+        self.title, self.content = title, content
+        self.toggle = button("", f"Show or hide: {title}", lambda: self.open(content.isHidden()))
+        self.toggle.setStyleSheet("text-align: left; background: none; padding: 3px")
+        layout = QBoxLayout(QBoxLayout.Direction.TopToBottom, self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.toggle)
+        layout.addWidget(content)
+        self.open(False)
+
+    def open(self, opened: bool = True) -> None:
+        self.toggle.setText(f"{'▾' if opened else '▸'} {self.title}")
+        self.content.setVisible(opened)
 
 
 def pixmap(pixels: Pixels) -> QPixmap:

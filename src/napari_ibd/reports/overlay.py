@@ -164,6 +164,6 @@ def caption(result: Result, finding: str) -> list[tuple[str, str]]:
     if finding not in result.findings:
         return [(f"Section {number}", CALL_COLOURS[NOT_ASSESSED]) for number in numbers]
     return [
-        (f"Section {number}\n{finding}: {verdict.call}", CALL_COLOURS[verdict.call])
+        (f"Section {number} · {finding}: {verdict.call}", CALL_COLOURS[verdict.call])
         for number, verdict in enumerate(result.verdicts(finding, "section", numbers), 1)
     ]

@@ -12,7 +12,7 @@ from napari_ibd.gui.analyse.case import CaseTable
 from napari_ibd.gui.analyse.models import ModelChooser
 from napari_ibd.gui.canvas.camera import Camera
 from napari_ibd.gui.canvas.layers import Layers
-from napari_ibd.gui.controls import button, column, fold, label, row
+from napari_ibd.gui.controls import Fold, button, column, label, row
 from napari_ibd.gui.desk import Desk
 from napari_ibd.inference.result import Result
 from napari_ibd.models.config import Rule
@@ -45,10 +45,10 @@ class AnalyseTab(QScrollArea):
         self.tiling, self.artifacts = steps.TilingStep(), steps.ArtifactStep()
         self.inference, self.aggregation = steps.InferenceStep(), steps.AggregationStep()
         self.folds = {
-            "Tiling": fold("Tiling", column(self.scale, self.tiling.native)),
-            "Artifact filter": fold("Artifact filter", self.artifacts.native),
-            "Inference": fold("Inference", self.inference.native),
-            "Aggregation": fold("Aggregation", self.aggregation.native),
+            "Tiling": Fold("Tiling", column(self.scale, self.tiling.native)),
+            "Artifact filter": Fold("Artifact filter", self.artifacts.native),
+            "Inference": Fold("Inference", self.inference.native),
+            "Aggregation": Fold("Aggregation", self.aggregation.native),
         }
         folds = column(*self.folds.values(), spacing=0)
         self.setWidget(column(self.case, self.models, self.analyse, self.summary, folds))
@@ -132,7 +132,7 @@ class AnalyseTab(QScrollArea):
         if slide := self.desk.slide:
             self.mpp.setValue(slide.mpp or 0)
             if slide.mpp is None:
-                self.folds["Tiling"].expand(animate=False)
+                self.folds["Tiling"].open()
 
     def _show_result(self) -> None:
         desk, result = self.desk, self.desk.result

@@ -144,11 +144,10 @@ class Layers(QObject):
             for outline, colour in zip(outlines, colours, strict=True)
         ]
         self.put_marks("sections", "Sections", strokes, palette)
-        left, top, right, _ = shapely.bounds(outlines).T * result.tissue.frame.mpp
+        corners = shapely.bounds(outlines)[:, 1::-1] * result.tissue.frame.mpp
         unseen = {"face_color": "transparent", "border_color": "transparent", "size": 1}
-        text = {"string": list(texts), "color": list(colours), "size": 9, "anchor": "center"}
-        places = np.column_stack([top, (left + right) / 2])
-        self._put("names", self.viewer.add_points, places, {"name": "Calls", "units": UM} | unseen)
+        text = {"string": list(texts), "color": list(colours), "size": 9, "anchor": "upper_left"}
+        self._put("names", self.viewer.add_points, corners, {"name": "Calls", "units": UM} | unseen)
         self["names"].text, self["names"].editable = text, False
 
     def _put_image(self, role: str, levels: list[Any], mpp: float, **options: Any) -> None:
@@ -193,5 +192,5 @@ class Layers(QObject):
 
 def _palette(colours: tuple[str, ...]) -> dict[str, Any]:
     """Options that show 0 as clear and each further number in its colour."""
-    steps = Colormap(["#00000000", *colours], interpolation="zero", name=" ".join(colours))
+    steps = Colormap(["#00000000", *colours], interpolation="zero", name=f"marks {colours}")
     return {"colormap": steps, "contrast_limits": (0, len(colours))}

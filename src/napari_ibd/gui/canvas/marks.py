@@ -22,7 +22,7 @@ class Strokes:
 
     lines: Array
     colour: int
-    thickness: int = 2
+    thickness: int = 1
 
 
 class Marks(LazyImage):
@@ -45,7 +45,7 @@ class Marks(LazyImage):
             if len(points):
                 paths = np.split(points, np.flatnonzero(np.diff(line)) + 1)
                 cv2.polylines(image, paths, False, (strokes.colour,), strokes.thickness)
-        return image
+        return cv2.dilate(image, np.ones((2, 2), np.uint8))
 
 
 def pyramid(frame: Frame, strokes: Sequence[Strokes]) -> list[Marks]:
