@@ -30,3 +30,5 @@ from .tissue.find import find_tissue as find_tissue
 from .tissue.grid import Tiling as Tiling
 from .tissue.grid import TissueRule as TissueRule
 from .tissue.tissue import TissueSettings as TissueSettings
+from .training.evaluate import evaluate as evaluate
+from .training.train import train as train

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from napari_ibd.cli import cohort, demo, export, info, predict, view
+from napari_ibd.cli import cohort, demo, evaluate, export, info, predict, train, view
 from napari_ibd.cli.console import complain
 from napari_ibd.core.errors import IbdError
 
@@ -20,6 +20,8 @@ app.command()(view.view)
 app.command()(info.info)
 app.command()(predict.predict)
 app.command()(cohort.cohort)
+app.command()(train.train)
+app.command()(evaluate.evaluate)
 app.command()(export.export)
 
 

@@ -1,0 +1,95 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+from napari_ibd.cli.console import DeviceName, Json, print_json, progress_bars, tell
+
+CohortPath = Annotated[Path, Argument(help="A CSV or Excel table, or a study.")]
+Mapping = Annotated[
+    list[str] | None,
+    Option("--map", help="Make a finding of a column: crohns=diagnosis:CD=yes,control=no,UC=skip"),
+]
+Mpp = Annotated[float | None, Option(help="µm/px, where the cohort gives none.")]
+
+
+def train(
+    cohort: CohortPath,
+    recipe: Annotated[str, Option(help="section-cnn, resnet18, linear or attention.")],
+    finding: Annotated[list[str], Option(help="What to predict; may be repeated.")],
+    out: Annotated[Path, Option(help="The model's folder.")],
+    folds: Annotated[int, Option(help="By patient. 0 fits once, and tests nothing.")] = 5,
+    split: Annotated[
+        float | None, Option(help="In place of folds: fit once, and test on this share.")
+    ] = None,
+    epochs: Annotated[int | None, Option(help="At most. The recipe's own by default.")] = None,
+    seed: Annotated[int, Option(help="The same seed repeats a run.")] = 0,
+    sensitivity: Annotated[
+        float | None, Option(help="Choose the rule and threshold to reach it, such as 0.95.")
+    ] = None,
+    encoder: Annotated[str | None, Option(help="A timm model, by name or folder.")] = None,
+    size: Annotated[int | None, Option(help="A patch's side in pixels.")] = None,
+    setting: Annotated[
+        list[str] | None, Option("--set", help="A recipe's setting, as name=value.")
+    ] = None,
+    mapping: Mapping = None,
+    mpp: Mpp = None,
+    device: DeviceName = None,
+    as_json: Json = False,
+) -> None:
+    """Cross-validate a recipe by patient, then fit a model on everyone."""
+    import napari_ibd as ibd
+    from napari_ibd.reports.training import write_training_report
+    from napari_ibd.study.cohort.read import read_cohort
+    from napari_ibd.training.recipes import make_recipe
+    from napari_ibd.training.run import REPORT
+
+    settings = {"epochs": epochs, "encoder": encoder, "size": size} | _pairs(setting or [])
+    make_recipe(recipe, settings)
+    plan: dict[str, Any] = {"folds": folds, "split": split, "seed": seed, "out": out}
+    with progress_bars() as progress:
+        read = read_cohort(cohort, finding, mapping=mapping or (), mpp=mpp, progress=progress)
+        tell(read.summary())
+        model = ibd.train(
+            read,
+            recipe,
+            finding,
+            sensitivity=sensitivity,
+            settings=settings,
+            device=device,
+            progress=progress,
+            report=write_training_report,
+            **plan,
+        )
+    assert model.config.training
+    metrics = model.config.training.metrics
+    if as_json:
+        print_json(metrics)
+    else:
+        _print_metrics(metrics)
+    page = f"Report: {out / REPORT}" if metrics else "No patient was tested, so it has no figures."
+    tell(f"Saved {out}. {page}")
+
+
+def _pairs(entries: list[str]) -> dict[str, Any]:
+    for entry in entries:
+        if "=" not in entry:
+            raise BadParameter(f"--set takes name=value, not {entry!r}.")
+    return dict(entry.split("=", 1) for entry in entries)
+
+
+def _print_metrics(summary: dict[str, Any]) -> None:
+    shown = ("auc", "sensitivity", "specificity")
+    for finding, levels in summary.items():
+        print(f"{finding:32}{'n':>7}  " + "".join(f"{name:23}" for name in shown).rstrip())
+        for level, rules in levels.items():
+            for rule, figures in rules.items():
+                cells = "".join(f"{with_interval(figures[name]):23}" for name in shown)
+                print(f"  {level:9}{rule + ' rule':21}{figures['cases']:7}  {cells}".rstrip())
+
+
+def with_interval(figure: dict[str, float | None]) -> str:
+    if figure["value"] is None:
+        return "undefined"
+    interval = "" if figure["low"] is None else f" ({figure['low']:.3f}-{figure['high']:.3f})"
+    return f"{figure['value']:.3f}{interval}"

@@ -1,0 +1,34 @@
+"""A frozen encoder's embeddings of patches, computed once."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from napari_ibd.core.values import Array, Reporter, silent
+from napari_ibd.inference.engine import Engine
+from napari_ibd.models.model import Model
+from napari_ibd.models.network import Device
+from napari_ibd.training.cache import BLOCK, Stack, cache_path, read, store
+from napari_ibd.training.streams import Tick, cores, side_by_side
+
+
+def embed(pixels: Stack, encoder: Model, device: Device, progress: Reporter = silent) -> Stack:
+    """A row for each of `pixels`."""
+    engine, name = Engine([encoder], device), encoder.fingerprint()
+    paths = [cache_path("embeddings", name, path.name) for path in pixels.paths]
+
+    def blocks(source: Path, count: int, tick: Tick) -> Iterator[Array]:
+        for start in range(0, count, BLOCK):
+            block = read(source, slice(start, start + BLOCK))
+            yield engine.run(encoder, block)[0].embedding
+            tick(len(block))
+
+    def compute(path: Path, source: Path, count: int, tick: Tick) -> None:
+        store(path, count, blocks(source, count, tick))
+
+    parts = zip(paths, pixels.paths, pixels.counts, strict=True)
+    if missing := [part for part in dict.fromkeys(parts) if not part[0].exists()]:
+        total = sum(count for *_, count in missing)
+        tasks = [partial(compute, *part) for part in missing]
+        side_by_side(tasks, "Embedding patches", total, progress, cores())
+    return Stack(paths, pixels.counts, together=BLOCK)

@@ -1,0 +1,107 @@
+"""Fitting a recipe for every finding and fold."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+
+from napari_ibd.core.errors import ModelError
+from napari_ibd.core.values import Reporter
+from napari_ibd.models.model import Model
+from napari_ibd.models.network import Device
+from napari_ibd.training.cache import Stack, cache_path
+from napari_ibd.training.folds import Fold
+from napari_ibd.training.heads import AttentionLearner, LinearLearner
+from napari_ibd.training.learner import Course, Learner, Lesson
+from napari_ibd.training.published import ResNet18Learner, SectionCNNLearner
+from napari_ibd.training.recipes import Recipe
+from napari_ibd.training.streams import Tick, cores, side_by_side
+
+LEARNERS: dict[str, type[Learner[Any]]] = {
+    "section-cnn": SectionCNNLearner,
+    "resnet18": ResNet18Learner,
+    "linear": LinearLearner,
+    "attention": AttentionLearner,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    finding: str
+    fold: int
+    course: Course
+    trained: Any
+    """A network, or a head."""
+    validation: pd.DataFrame
+    """A predictions table, as is `test`."""
+    test: pd.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Fitter:
+    recipe: Recipe
+    base: Model
+    inputs: Stack
+    """Pixels or embeddings, as the recipe learns from."""
+    tables: Mapping[str, pd.DataFrame]
+    device: Device
+    seed: int
+
+    def fit(
+        self, folds: Sequence[Fold], epochs: Mapping[str, int], stage: str, progress: Reporter
+    ) -> list[Fit]:
+        """By finding, then fold."""
+        jobs = [(f, fold, self._lesson(f, fold, epochs[f])) for f in self.tables for fold in folds]
+        total = sum(lesson.work for *_, lesson in jobs)
+        tasks = [partial(self._fit_one, *job) for job in jobs]
+        try:
+            return side_by_side(tasks, stage, total, progress, self._streams(len(jobs)))
+        except (MemoryError, torch.OutOfMemoryError) as error:
+            raise ModelError(
+                f"{self.recipe.name}: training does not fit in the memory of {self.device.label}. "
+                "Set a smaller batch or size."
+            ) from error
+
+    @cached_property
+    def checkpoints(self) -> Path:
+        """The same folder for the same run, and for no other."""
+        tables = [pd.util.hash_pandas_object(t).to_numpy() for t in self.tables.values()]
+        values = [sha256(table.tobytes()).hexdigest() for table in tables]
+        inputs = [path.name for path in self.inputs.paths]
+        return cache_path("runs", repr(self.recipe), self.seed, self.device.name, inputs, values)
+
+    def _streams(self, jobs: int) -> int:
+        """A small network gains little from a second core, so each fit gets one.
+
+        A few more fits than cores all run at once, so that no core idles through the last.
+        """
+        if self.device.name != "cpu" or self.recipe.name == "resnet18":
+            return 1
+        return jobs if jobs < 3 * cores() else cores()
+
+    def _lesson(self, finding: str, fold: Fold, epochs: int) -> Lesson:
+        train, validation = (
+            self._of(finding, patients).dropna(subset="train")
+            for patients in (fold.train, fold.validation)
+        )
+        seed = (self.seed, list(self.tables).index(finding), fold.number)
+        name = cache_path("runs", seed, epochs, fold.train, fold.validation).name
+        return Lesson(self.inputs, train, validation, epochs, seed, self.checkpoints / name)
+
+    def _fit_one(self, finding: str, fold: Fold, lesson: Lesson, tick: Tick) -> Fit:
+        learner = LEARNERS[self.recipe.name](self.recipe, self.base, lesson, self.device, tick)
+        course = learner.fit()
+        validation, test = (
+            learner.score(self._of(finding, patients).assign(fold=fold.number))
+            for patients in (fold.validation, fold.test)
+        )
+        return Fit(finding, fold.number, course, learner.trained(), validation, test)
+
+    def _of(self, finding: str, patients: Sequence[str]) -> pd.DataFrame:
+        table = self.tables[finding]
+        return table[table["patient"].isin(patients)]
