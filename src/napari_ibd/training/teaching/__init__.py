@@ -1,0 +1,1 @@
+"""A model from a few rated patches, refitted at each click."""

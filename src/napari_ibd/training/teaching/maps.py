@@ -1,0 +1,57 @@
+"""Grad-CAM under weights that keep changing, from feature maps that do not."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from itertools import batched
+from typing import Any
+
+import numpy as np
+import torch
+from cachetools import LRUCache
+from torch import Tensor
+
+from napari_ibd.core.values import Array
+from napari_ibd.inference.engine import CPU_BATCH_PIXELS, torch_threads
+from napari_ibd.models.network import Device
+from napari_ibd.models.split import as_input
+from napari_ibd.slides.slide import Slide
+from napari_ibd.training.teaching.pupil import Pupil
+
+CACHE_BYTES = 256 * 2**20
+CACHED_BATCH = 32
+
+
+class Maps:
+    def __init__(self, pupil: Pupil, device: Device) -> None:
+        self.pupil, self.device, self.feed = pupil, device.name, pupil.model.config.feed
+        self._runner: Any = pupil.network.runner(self.feed, device)
+        self._cache = LRUCache[Any, Tensor](CACHE_BYTES, lambda features: features.nbytes)
+        blank = np.zeros((1, self.feed.size, self.feed.size, 3), np.uint8)
+        self.shape: tuple[int, ...] = self._runner(blank, True).cam.shape[2:]
+
+    def of(self, slide: Slide, corners: Array, weights: Array) -> Iterator[tuple[Array, Array]]:
+        """Places in `corners` and their maps, batch by batch. What is cached comes first."""
+        self.pupil.load(self._runner.network, weights)
+        keys = [(slide.fingerprint, slide.mpp, x, y) for x, y in corners.tolist()]
+        cached = np.array([key in self._cache for key in keys], bool)
+        for rows in batched(np.flatnonzero(cached), CACHED_BATCH, strict=False):
+            yield np.array(rows), self._cam([self._cache[keys[row]] for row in rows])
+        size, threads = max(CPU_BATCH_PIXELS // self.feed.size**2, 1), os.process_cpu_count() or 1
+        batches = list(map(np.array, batched(np.flatnonzero(~cached), size, strict=False)))
+        with torch_threads(threads) as pool:
+            work = (corners[batch] for batch in batches)
+            done = pool.map(partial(self._features, slide), work, buffersize=threads)
+            for batch, features in zip(batches, done, strict=True):
+                self._cache.update(zip([keys[row] for row in batch], features, strict=True))
+                yield batch, self._cam(features)
+
+    def _features(self, slide: Slide, corners: Array) -> list[Tensor]:
+        pixels = torch.from_numpy(np.stack([self.feed.read(slide, *at) for at in corners.tolist()]))
+        features = self._runner.network.trunk(as_input(pixels.to(self.device), self.feed))
+        return [each.clone() for each in features.cpu()]
+
+    def _cam(self, cached: list[Tensor]) -> Array:
+        network, features = self._runner.network, torch.stack(cached).to(self.device)
+        logits = network.head(network.pool(features.requires_grad_()))[:, [self.pupil.column]]
+        return np.asarray(self._runner._grad_cam(features, logits).numpy(force=True))
