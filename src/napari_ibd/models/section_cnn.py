@@ -1,5 +1,7 @@
 """The small network of Martin-King et al., which sees a millimetre of tissue at a time."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -27,7 +29,7 @@ class SectionCNN(SplitNetwork):
         layers: list[nn.Module] = []
         for before, after, dropout in zip((3, *FILTERS), FILTERS, DROPOUT, strict=False):
             norm = nn.BatchNorm2d(after, eps=1e-3, momentum=0.01)  # Keras's defaults
-            layers += [nn.Conv2d(before, after, 3), nn.ELU(), norm]
+            layers += [nn.Conv2d(before, after, 3), ELU(), norm]
             layers += [nn.MaxPool2d(2), nn.Dropout(dropout)]
         super().__init__(
             trunk=nn.Sequential(*layers[:-2]),
@@ -45,6 +47,29 @@ class SectionCNN(SplitNetwork):
         layers = list(self.trunk)
         blocks = [_PoolFirst(layers[n], layers[n + 2]) for n in range(0, len(layers) - 3, 5)]
         self.trunk = nn.Sequential(*blocks, *layers[-3:])
+
+
+class ELU(nn.ELU):
+    """Torch's own calls expm1, which takes some CPUs longer than all of the convolutions."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = _ELUFunction.apply(inputs)  # type: ignore[no-untyped-call]
+        return outputs
+
+
+def _elu(inputs: Tensor) -> Tensor:
+    return inputs.clamp_max(0).exp_().sub_(1).clamp_min_(inputs)
+
+
+class _ELUFunction(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor) -> Tensor:
+        context.save_for_backward(outputs := _elu(inputs))
+        return outputs
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> Any:
+        return torch.ops.aten.elu_backward(*gradients, 1, 1, 1, True, *context.saved_tensors)
 
 
 class GlobalMax(nn.Module):
@@ -71,5 +96,5 @@ class _PoolFirst(nn.Module):
         pooled = torch.max_pool2d(self.convolution(inputs), 2)
         if self.flips:
             pooled.mul_(self.sign.view(-1, 1, 1))
-        outputs: Tensor = self.norm(nn.functional.elu(pooled, inplace=True))
+        outputs: Tensor = self.norm(_elu(pooled))
         return outputs

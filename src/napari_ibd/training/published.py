@@ -77,13 +77,18 @@ class SectionCNNLearner(_PixelLearner[SectionCNNRecipe]):
 
 
 class _Dropout(nn.Module):
+    """For training only, with a generator of its own."""
+
     def __init__(self, share: float, generator: torch.Generator) -> None:
         super().__init__()
         self.keep, self.generator = 1 - share, generator
 
     def forward(self, inputs: Tensor) -> Tensor:
-        kept = torch.empty_like(inputs).uniform_(generator=self.generator).lt_(self.keep)
-        return inputs * kept.div_(self.keep)
+        # Drawing is the slow part, so each 64 random bits serve four values.
+        noise = torch.empty_like(inputs, dtype=torch.int16)
+        words = noise.as_strided([noise.numel()], [1]).view(torch.int64)
+        words.random_(-(2**63), None, generator=self.generator)
+        return inputs * noise.float().lt_((self.keep - 0.5) * 2**16).div_(self.keep)
 
 
 class ResNet18Learner(_PixelLearner[ResNet18Recipe]):
