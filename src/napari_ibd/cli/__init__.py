@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from napari_ibd.cli import cohort, demo, evaluate, export, info, predict, train, view
+from napari_ibd.cli import cohort, demo, evaluate, export, info, model, predict, train, view
 from napari_ibd.cli.console import complain
 from napari_ibd.core.errors import IbdError
 
@@ -23,6 +23,7 @@ app.command()(cohort.cohort)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(export.export)
+app.add_typer(model.app, name="model")
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -1,5 +1,6 @@
 """Where the cells of a Keras model's feature map lie on the patch."""
 
+from collections import Counter
 from math import ceil
 
 from napari_ibd.models.keras.trace import Step, Trace
@@ -8,7 +9,8 @@ from napari_ibd.models.keras.trace import Step, Trace
 def cam_cells(trace: Trace) -> dict[str, float]:
     """The `cam_origin` and `cam_step` of its network's config."""
     size = trace.inputs.shape[2]
-    places = {}
+    places: dict[int, tuple[float, float]] = {}
+    depths: Counter[int] = Counter()
 
     def place(tensor: object, width: int) -> tuple[float, float]:
         """What no layer gave is the patch itself, or taken to be spread evenly over it."""
@@ -17,7 +19,9 @@ def cam_cells(trace: Trace) -> dict[str, float]:
     for step in trace.steps[: trace.trunk_end]:
         maps = [tensor for tensor in step.inputs if len(getattr(tensor, "shape", ())) == 4]
         if maps and step.gives_map:
-            source = max(maps, key=lambda tensor: tensor.shape[2])
+            # Where branches meet, the longest has seen most of the patch.
+            source = max(maps, key=lambda tensor: (tensor.shape[2], depths[id(tensor)]))
+            depths[id(step.output)] = depths[id(source)] + 1
             origin, pitch = place(source, source.shape[2])
             shift, stride = _movement(step, source.shape[2], step.output.shape[2])
             places[id(step.output)] = origin + shift * pitch, pitch * stride

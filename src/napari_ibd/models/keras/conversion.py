@@ -36,6 +36,8 @@ def convert(trace: Trace, softmax: bool) -> tuple[dict[str, Any], KerasStack]:
     for number, step in enumerate(steps):
         if len(step.inputs) != 1 or not np.array_equal(step.inputs[0], trace.after(number)):
             raise NotPlainError
+    if len(trace.after(head_start).shape) != 2:
+        raise NotPlainError
     cuts = {"trunk": steps[:trunk_end], "pool": steps[trunk_end:head_start]}
     cuts["head"] = steps[head_start:]
     parts = {name: [new for step in cut for new in _layers(step)] for name, cut in cuts.items()}

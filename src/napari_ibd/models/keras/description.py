@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from napari_ibd.models.keras.legacy import for_keras_3
+
 LAYERS = """
     Functional Model Sequential InputLayer Identity Dense EinsumDense
     Conv2D Conv2DTranspose DepthwiseConv2D SeparableConv2D Conv1D
@@ -43,7 +45,8 @@ def vetted(part: Any, layer: str = "") -> Any:
         config = part.get("config")
         layer = config.get("name", layer) if isinstance(config, dict) else layer
         _check(part, layer)
-        part = _for_keras_3(part)
+        if not part["class_name"].startswith("__"):
+            part = for_keras_3(part)
     kept = {key: value for key, value in part.items() if not key.endswith(NOT_FOR_INFERENCE)}
     if "float" in str(kept.get("dtype")) and "trainable" in kept:
         kept["dtype"] = "float32"
@@ -54,10 +57,3 @@ def _check(part: dict[str, Any], layer: str) -> None:
     kind, module = str(part["class_name"]), str(part.get("module", "keras"))
     if kind not in ALLOWED or not re.fullmatch(r"(tf_)?keras(\.\w+)*", module):
         raise ValueError(f"the layer {layer!r} ({kind}) could run code when it is loaded")
-
-
-def _for_keras_3(part: dict[str, Any]) -> dict[str, Any]:
-    """Keras 2 wrote some arguments that its layers ignored and that Keras 3 refuses."""
-    if part["class_name"] in ("DepthwiseConv2D", "SeparableConv2D", "Conv2DTranspose"):
-        return part | {"config": {k: v for k, v in part["config"].items() if k != "groups"}}
-    return part

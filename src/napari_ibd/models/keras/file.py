@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,7 +13,7 @@ from napari_ibd.core.errors import ModelError, in_brief
 from napari_ibd.models.keras.description import vetted
 from napari_ibd.models.keras.libraries import keras, require_extra
 
-RESAVE = 'Save the whole model in Keras with model.save("name.h5"), and import that.'
+RESAVE = "Load it where it was made, and save it whole: as .keras in Keras 3, or .h5 in Keras 2."
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def open_keras(path: Path) -> KerasFile:
     import h5py
 
     try:
-        with TemporaryDirectory() as scratch:
+        with TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
             copy, loss = (_copy_hdf5 if h5py.is_hdf5(path) else _copy_zip)(path, Path(scratch))
             return KerasFile(keras().models.load_model(copy, compile=False), str(loss).lower())
     except ModelError:

@@ -20,7 +20,10 @@ class KerasGraph:
     """Only data until it has to run, so it loads and saves without TensorFlow."""
 
     def __init__(self, findings: int, description: dict[str, Any], softmax: bool) -> None:
-        self.description, self.softmax = vetted(description), softmax
+        try:
+            self.description, self.softmax = vetted(description), softmax
+        except (LookupError, AttributeError) as error:
+            raise ValueError("its layers are not described in full") from error
         self.weights: dict[str, Any] = {}
 
     def eval(self) -> KerasGraph:

@@ -54,9 +54,9 @@ class Trace:
 
     @property
     def head_start(self) -> int:
-        """How many steps lead up to the embedding: what the last dense layer takes."""
+        """How many steps lead up to the embedding: what the last layer with a kernel takes."""
         later = list(enumerate(self.steps))[self.trunk_end :]
-        return max((n for n, step in later if step.kind == "Dense"), default=len(self.steps))
+        return max((n for n, s in later if s.kind in ("Dense", "Conv2D")), default=len(self.steps))
 
     def after(self, count: int) -> Any:
         return self.steps[count - 1].output if count else self.inputs
