@@ -62,6 +62,7 @@ def _rows(path: Path, columns: Collection[str], sheet: str | None) -> Rows:
 
 def _text_rows(path: Path, columns: Collection[str]) -> Rows:
     text = str(from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=9).best() or "")
+    text = re.sub(r"\Asep=.\r?\n", "", text)  # A hint to Excel, which shows it as no row.
     readings = [_split(text, separator) for separator in ",;\t|"]
     rows, error = max(readings, key=lambda reading: _fit(reading[0], columns))
     if error:
@@ -133,14 +134,14 @@ def _shown(cell: Any, typed: Any) -> str:
 
 
 def _tidy(cell: str) -> str:
-    cell = normalize("NFC", cell).strip().strip("\ufeff\u200b")
+    cell = normalize("NFC", cell).replace("\N{NO-BREAK SPACE}", " ").strip().strip("\ufeff\u200b")
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
 
 
 def _fit(rows: Rows, columns: Collection[str]) -> tuple[int, int]:
-    """How many of `columns` the header has, and how many names in all."""
+    """How many of `columns` the header has, and how many cells lie in rows as wide as it."""
     header = rows[_header(rows, columns)] if rows else []
-    return _among(header, columns), _filled(header)
+    return _among(header, columns), sum(_filled(r) for r in rows if len(r) == len(header) > 1)
 
 
 def _header(rows: Rows, columns: Collection[str]) -> int:
@@ -153,7 +154,12 @@ def _header(rows: Rows, columns: Collection[str]) -> int:
 
 
 def _among(row: list[str], columns: Collection[str]) -> int:
-    return len({cell.casefold() for cell in row} & {name.casefold() for name in columns})
+    return len(set(map(_plain, row)) & set(map(_plain, columns)))
+
+
+def _plain(name: str) -> str:
+    """A column's name, whatever its case and wherever its lines break."""
+    return " ".join(name.casefold().split())
 
 
 def _filled(row: list[str]) -> int:
@@ -164,8 +170,8 @@ def _frame(path: Path, rows: Rows, columns: Collection[str]) -> pd.DataFrame:
     if not any(map(any, rows)):
         raise IbdError(f"{path}: holds no table. Save it as CSV (UTF-8) or .xlsx.")
     start = _header(rows, columns)
-    spelling = {name.casefold(): name for name in columns}
-    header = [spelling.get(name.casefold(), name) for name in rows[start]]
+    spelling = {_plain(name): name for name in columns}
+    header = [spelling.get(_plain(name), name) for name in rows[start]]
     _check_header(f"{path}, row {start + 1}", header, columns)
     below = enumerate(rows[start + 1 :], start + 2)
     body = {number: row for number, row in below if any(row) and row != rows[start]}
@@ -186,6 +192,6 @@ def _check_header(place: str, header: list[str], columns: Collection[str]) -> No
             f"{place}: no column is named {' or '.join(map(repr, missing))}, "
             f"only {repr(', '.join(names))[:300]}. Rename or add it."
         )
-    [(name, count)] = Counter(map(str.casefold, names)).most_common(1)
+    [(name, count)] = Counter(map(_plain, names)).most_common(1)
     if count > 1:
         raise IbdError(f"{place}: {count} columns are named {name!r}. Rename or remove one.")

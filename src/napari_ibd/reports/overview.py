@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import shapely
+from matplotlib import get_data_path
 from PIL import Image, ImageDraw, ImageFont
 
 from napari_ibd.core.files import whole
@@ -31,7 +32,7 @@ def numbered_overview(slide: CohortSlide, outlines: Outlines | None = None) -> P
     height = tissue.height + LINE * (len(outlines) + 1) + 2 * MARGIN
     page = Image.new("RGB", (max(tissue.width, LEGEND_WIDTH), height), "white")
     page.paste(tissue)
-    pen, font = ImageDraw.Draw(page), ImageFont.load_default(20)
+    pen, font = ImageDraw.Draw(page), _font(18)
     pen.text((MARGIN, tissue.height + MARGIN), slide.name, "black", font)
     for number, outline in enumerate(outlines, 1):
         colour = COLOURS[(number - 1) % len(COLOURS)]
@@ -56,12 +57,17 @@ def write_overviews(
 
 
 def _mark(pen: ImageDraw.ImageDraw, outline: shapely.Geometry, number: int, colour: str) -> None:
-    font = ImageFont.load_default(32)
+    font = _font(32)
     for part in shapely.get_parts(outline):
         if isinstance(part, shapely.Polygon):
             pen.line(list(part.exterior.coords), colour, 3, "curve")
             [centre] = part.representative_point().coords
             pen.text(centre, str(number), colour, font, "mm", stroke_width=4, stroke_fill="white")
+
+
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    """Matplotlib's, as Pillow's own has no accents."""
+    return ImageFont.truetype(Path(get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), size)
 
 
 def _labels(slide: CohortSlide, outlines: Outlines, number: int) -> str:

@@ -47,7 +47,7 @@ def draft_cohort(
     """
     source = Path(source)
     out = Path(out or (source / "cohort.csv" if source.is_dir() else source))
-    _check_target(out, labels and Path(labels), overwrite)
+    _check_target(out, Path(labels) if labels else None, overwrite)
     if source.is_dir():
         folder, (table, notes) = source, _from_names(source, pattern)
     else:

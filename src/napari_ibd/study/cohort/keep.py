@@ -30,9 +30,8 @@ class Proposal:
         """Accept the outlines, and store the cohort."""
         self.check()
         cohort = replace(self.cohort, slides=list(map(_confirmed, self.cohort.slides)))
-        store(
-            self.study if isinstance(self.study, Study) else open_study(self.study), cohort, author
-        )
+        study = self.study if isinstance(self.study, Study) else open_study(self.study)
+        store(study, cohort, author)
         return cohort
 
 
@@ -48,7 +47,8 @@ def propose_cohort(
     """Read a cohort as `read_cohort` does, and match its numbers to the study's sections."""
     cohort, problems = survey(source, findings, mapping, mpp)
     known = _existing(study)
-    cohort, lacking, outlines = bind_sections(_as_before(cohort, known, True), known, progress)
+    cohort = _as_before(cohort, known, confirmed_only=True)
+    cohort, lacking, outlines = bind_sections(cohort, known, progress)
     faulty = {problem.slide for problem in lacking}
     to_confirm = {s: found for s, found in outlines.items() if len(found) > 1 or s.name in faulty}
     return Proposal(cohort, study, problems + lacking, to_confirm)
@@ -77,7 +77,8 @@ def admit(
     cohort, problems = survey_study(origin, (), mpp) if origin else survey(source, (), (), mpp)
     refuse(cohort.source, [problem for problem in problems if not problem.slide])
     known = _existing(study)
-    cohort, lacking, _ = bind_sections(_as_before(cohort, known, False), known, progress)
+    cohort = _as_before(cohort, known, confirmed_only=False)
+    cohort, lacking, _ = bind_sections(cohort, known, progress)
     spoiled: dict[str, str] = {}
     for problem in problems + lacking:
         spoiled.setdefault(problem.slide, problem.line(cohort.source))
@@ -90,7 +91,7 @@ def _existing(study: Study | AnyPath) -> Study | None:
     return open_study(study) if is_study(study) else None
 
 
-def _as_before(cohort: Cohort, study: Study | None, confirmed_only: bool) -> Cohort:
+def _as_before(cohort: Cohort, study: Study | None, *, confirmed_only: bool) -> Cohort:
     """Labels that read as they did keep their outlines, however the sections are numbered now."""
     stored = section_labels(study) if study else {}
     slides = []

@@ -75,7 +75,9 @@ def inspect(path: Path, kind: str) -> File:
 
 
 def _read_cells(number: int, cells: dict[str, str], columns: Mapping[str, LabelColumn]) -> Row:
-    row = Row(number, cells["slide"], {key: cells[key] for key in DETAILS if cells.get(key)})
+    row = Row(
+        number, cells["slide"], {k: " ".join(cells[k].split()) for k in DETAILS if cells.get(k)}
+    )
     # A spreadsheet's error or unworked formula would make one patient of many.
     if not cells["patient"] or re.fullmatch(r"#N/A|#[A-Z/0]+[!?]|=.*", cells["patient"]):
         row.object(f"{row.name or 'this row'} has no patient. Fill it in on every row.")

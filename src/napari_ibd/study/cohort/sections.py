@@ -1,11 +1,12 @@
 """Binding section labels to outlines, so that they survive a new numbering."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import shapely
 
-from napari_ibd.core.errors import IbdError
+from napari_ibd.core.errors import IbdError, SlideError
 from napari_ibd.core.values import Progress, Reporter, silent
 from napari_ibd.study.cohort.cohort import Cohort, CohortSlide, counted
 from napari_ibd.study.cohort.problems import Problem
@@ -17,10 +18,10 @@ type Outlines = list[shapely.Geometry]
 
 def outlines_of(slide: CohortSlide, study: Study | None = None) -> Outlines:
     """Its sections in order: as the study shows them, or else as found now."""
-    if study and (stored := study.results.outlines(slide.fingerprint)):
-        return stored
-    tissue = find_tissue(slide.open())
-    return [tissue.outline(number) for number in tissue.sections["section"]]
+    if study and (entry := study.register.find(slide.fingerprint)):
+        with suppress(SlideError):  # The table may know a place or µm/px that the study lacks.
+            return study.outlines(entry)
+    return find_tissue(slide.open()).outlines
 
 
 def bound(slide: CohortSlide, outlines: Outlines) -> tuple[CohortSlide, list[Problem]]:

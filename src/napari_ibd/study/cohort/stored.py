@@ -80,7 +80,7 @@ def survey_study(
         facts[change.slide][change.key] = change.value
     for entry in study.slides():
         places = [entry.path, entry.beside_study or entry.path]
-        known = {"kind": "slide", "places": places, "mpp": entry.mpp}
+        known: dict[str, Any] = {"kind": "slide", "places": places, "mpp": entry.mpp}
         facts[entry.fingerprint] = {"name": entry.name} | facts[entry.fingerprint] | known
     slides, problems = [], []
     for fingerprint, known in facts.items():

@@ -36,7 +36,7 @@ def survey_table(
     ]
     rows = read_rows(table, path.parent, columns)
     _match_spellings(rows)
-    slides = []
+    slides: list[CohortSlide] = []
     for group in _same_content(rows):
         slides += _slide(group, mpp)
         name = group[0].name or f"row {group[0].number}"

@@ -140,8 +140,7 @@ class _Evidence:
     @cached_property
     def _sections(self) -> Regions:
         assert self.tissue
-        outlines = [self.tissue.outline(number + 1) for number in range(self.count)]
-        return Regions(np.array(outlines, object), self.tissue)
+        return Regions(np.array(self.tissue.outlines, object), self.tissue)
 
 
 def _first(*ranked: Array) -> Array:
