@@ -34,4 +34,6 @@ from .tissue.grid import Tiling as Tiling
 from .tissue.grid import TissueRule as TissueRule
 from .tissue.tissue import TissueSettings as TissueSettings
 from .training.evaluate import evaluate as evaluate
+from .training.suspects import suspects as suspects
+from .training.teaching.teacher import teach as teach
 from .training.train import train as train

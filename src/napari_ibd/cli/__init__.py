@@ -5,7 +5,19 @@ import sys
 
 import typer
 
-from napari_ibd.cli import cohort, demo, evaluate, export, info, model, predict, train, view
+from napari_ibd.cli import (
+    cohort,
+    demo,
+    evaluate,
+    export,
+    info,
+    model,
+    predict,
+    suspects,
+    teach,
+    train,
+    view,
+)
 from napari_ibd.cli.console import complain
 from napari_ibd.core.errors import IbdError
 
@@ -22,6 +34,8 @@ app.command()(predict.predict)
 app.command()(cohort.cohort)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
+app.command()(teach.teach)
+app.command()(suspects.suspects)
 app.command()(export.export)
 app.add_typer(model.app, name="model")
 

@@ -1,8 +1,11 @@
-"""Logistic regression on embeddings, as a belief that ratings update."""
+"""Logistic regression on embeddings, as a belief that ratings update.
+
+It has no bias: a direction in which all patches look alike stands in for one. Grad-CAM cannot
+show a bias, so this way its cells add up to the logit, and normal tissue stays cold.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -11,8 +14,10 @@ from scipy.special import expit
 
 from napari_ibd.core.values import Array
 
-FREEDOM = 4.0
-"""How far, in log-odds, a patch's logit is expected to lie from the average patch's."""
+FREEDOM = 2.0
+"""In log-odds, how far ratings are expected to set one patch apart from the average."""
+SHIFT, SHIFT_OF_BASE = 2.0, 0.5
+"""How far they are expected to move all patches together: from scratch, and in a correction."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,55 +40,53 @@ class Rows:
     def joined(cls, parts: Sequence[Rows]) -> Rows:
         return cls(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
 
+    def logits(self, weights: Array) -> Array:
+        return np.asarray(self.offsets + self.features @ weights)
+
 
 @dataclass(frozen=True, eq=False)
 class Belief:
-    """A Gaussian over the weights, of which the last is the bias."""
+    """A Gaussian over the weights."""
 
     weights: Array
     basis: Array
-    """Maps a standard normal onto the weights, as they were known before `learned`."""
-    learned: Rows | None = None
+    """Maps a standard normal onto the weights' departure from `weights`."""
 
     @classmethod
-    def prior(cls, moments: Array, freedom: float = FREEDOM) -> Belief:
+    def prior(cls, moments: Array, *, correcting: bool = False) -> Belief:
         """Before any rating. `moments` are those of patches at large, rated or not."""
         count, total, squares = moments
         mean = total / count
         variance = (squares / count - mean**2).clip(0)
-        # The added mean keeps a feature that hardly varies from counting as much as the rest.
-        variance += variance.mean() + 1e-12
-        scale = freedom * np.sqrt(2 / (variance * len(mean)))
-        basis = np.diag(np.append(scale, freedom))
-        basis[-1, :-1] = -mean * scale
-        return cls(np.zeros(len(basis), np.float32), basis.astype(np.float32))
+        # What is added keeps a feature that hardly varies from counting as much as the rest.
+        variance += variance.mean() + 1e-6 * np.mean(mean**2) + 1e-12
+        constant = mean / variance / (1 + mean @ (mean / variance))
+        scale = FREEDOM * np.sqrt(2 / (variance * len(mean)))
+        centred = np.diag(scale) - np.outer(constant, mean * scale)
+        basis = np.column_stack([centred, constant * (SHIFT_OF_BASE if correcting else SHIFT)])
+        return cls(np.zeros(len(mean), np.float32), basis.astype(np.float32))
 
-    def logits(self, rows: Rows) -> Array:
-        return np.asarray(rows.offsets + _apply(rows.features, self.weights))
-
-    def after(self, rows: Rows) -> Belief:
+    def fit(self, rows: Rows) -> Array:
         """The likeliest weights once these ratings are known too."""
-        start, basis = self.logits(rows), self.spread
+        start = rows.logits(self.weights).astype(float)
 
         def loss(z: Array) -> tuple[float, Array]:
-            logits = start + _apply(rows.features, basis @ z.astype(np.float32)).astype(float)
+            logits = start + rows.features @ (self.basis @ z.astype(np.float32))
             errors = (expit(logits) - rows.values).astype(np.float32)
-            slope = np.append(errors @ rows.features, errors.sum()) @ basis
-            return np.logaddexp(0, logits).sum() - logits @ rows.values + z @ z / 2, slope + z
+            misfit = (np.logaddexp(0, logits) - logits * rows.values).sum()
+            return misfit + z @ z / 2, errors @ rows.features @ self.basis + z
 
-        z = minimize(loss, np.zeros(basis.shape[1]), jac=True, method="L-BFGS-B", tol=1e-6).x
-        return Belief(self.weights + basis @ z.astype(np.float32), basis, rows)
+        z = minimize(loss, np.zeros(self.basis.shape[1]), jac=True, method="L-BFGS-B", tol=1e-6).x
+        return np.asarray(self.weights + self.basis @ z, np.float32)
 
-    @cached_property
-    def spread(self) -> Array:
-        """`basis`, narrowed by what was learned (Laplace's approximation)."""
-        if self.learned is None:
-            return self.basis
-        p = expit(self.logits(self.learned))
-        inputs = _apply(self.learned.features, self.basis)
+    def after(self, rows: Rows) -> Belief:
+        """A belief that stands in for these ratings from now on (Laplace's approximation)."""
+        weights = self.fit(rows)
+        p = expit(rows.logits(weights))
+        inputs = rows.features @ self.basis
         inputs *= np.sqrt(p * (1 - p))[:, None]
-        root = cholesky((inputs.T @ inputs).astype(float) + np.eye(inputs.shape[1]), lower=True)
-        return np.asarray(solve_triangular(root, self.basis.T, lower=True).T, np.float32)
+        root = cholesky(inputs.T @ inputs + np.eye(inputs.shape[1]), lower=True)
+        return Belief(weights, solve_triangular(root, self.basis.T, lower=True).T.astype("f4"))
 
 
 def moments(features: Array) -> Array:
@@ -91,10 +94,12 @@ def moments(features: Array) -> Array:
     return np.stack([(features.astype(float) ** power).sum(0) for power in range(3)])
 
 
-def most_useful(belief: Belief, rows: Rows, candidates: Array) -> int:
-    """The one among the `candidates` of `rows` to rate next."""
-    return int(candidates[np.abs(belief.logits(rows[candidates])).argmin()])
+def most_useful(rows: Rows, weights: Array, unrated: Array) -> int:
+    """The row to rate next: the one whose answer is least sure.
 
-
-def _apply(features: Array, weights: Array) -> Array:
-    return np.asarray(features @ weights[:-1] + weights[-1])
+    After only yes, that is the patch least like those, and so the likeliest no.
+    """
+    doubt = -np.abs(rows.logits(weights))
+    if np.ptp(doubt) == 0:  # Nothing is known yet, so begin with the most typical patch.
+        doubt = -np.linalg.norm(rows.features - rows.features.mean(0), axis=1)
+    return int(np.where(unrated, doubt, -np.inf).argmax())

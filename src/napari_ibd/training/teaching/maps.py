@@ -1,7 +1,8 @@
 """Grad-CAM under weights that keep changing, from feature maps that do not."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import closing
 from functools import partial
 from itertools import batched
 from typing import Any
@@ -11,9 +12,9 @@ import torch
 from cachetools import LRUCache
 from torch import Tensor
 
-from napari_ibd.core.values import Array
+from napari_ibd.core.values import Array, Progress, Reporter
 from napari_ibd.inference.engine import CPU_BATCH_PIXELS, torch_threads
-from napari_ibd.models.network import Device
+from napari_ibd.inference.scores import Scores
 from napari_ibd.models.split import as_input
 from napari_ibd.slides.slide import Slide
 from napari_ibd.training.teaching.pupil import Pupil
@@ -22,17 +23,35 @@ CACHE_BYTES = 256 * 2**20
 CACHED_BATCH = 32
 
 
-class Maps:
-    def __init__(self, pupil: Pupil, device: Device) -> None:
-        self.pupil, self.device, self.feed = pupil, device.name, pupil.model.config.feed
-        self._runner: Any = pupil.network.runner(self.feed, device)
-        self._cache = LRUCache[Any, Tensor](CACHE_BYTES, lambda features: features.nbytes)
-        blank = np.zeros((1, self.feed.size, self.feed.size, 3), np.uint8)
-        self.shape: tuple[int, ...] = self._runner(blank, True).cam.shape[2:]
+type Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, in level-0 pixels."""
 
-    def of(self, slide: Slide, corners: Array, weights: Array) -> Iterator[tuple[Array, Array]]:
-        """Places in `corners` and their maps, batch by batch. What is cached comes first."""
+
+class Maps:
+    def __init__(self, pupil: Pupil) -> None:
+        self.pupil, self.device, self.feed = pupil, pupil.device.name, pupil.model.config.feed
+        self._runner = pupil.runner
+        self._cache = LRUCache[Any, Tensor](CACHE_BYTES, lambda features: features.nbytes)
+
+    def fill(
+        self, slide: Slide, scores: Scores, box: Box, weights: Array, progress: Reporter
+    ) -> None:
+        grid, cam = scores.patches.grid, scores.arrays["cam-0"]
+        corners = np.column_stack(grid.corners())[scores.numbers]
+        low, high = np.reshape(box, (2, 2))
+        meets = ((corners < high) & (corners + grid.size > low)).all(1)
+        rows = np.flatnonzero(meets & np.isnan(cam[:, 0, 0, 0]))
+        rows = rows[np.hypot(*(corners[rows] + (grid.size - low - high) / 2).T).argsort()]
         self.pupil.load(self._runner.network, weights)
+        done = 0
+        with closing(self._maps(slide, corners[rows])) as batches:
+            for batch, maps in batches:
+                cam[rows[batch]] = maps
+                done += len(batch)
+                progress(Progress("Grad-CAM", done, len(rows)))
+
+    def _maps(self, slide: Slide, corners: Array) -> Generator[tuple[Array, Array]]:
+        """Places in `corners` and their maps, batch by batch. What is cached comes first."""
         keys = [(slide.fingerprint, slide.mpp, x, y) for x, y in corners.tolist()]
         cached = np.array([key in self._cache for key in keys], bool)
         for rows in batched(np.flatnonzero(cached), CACHED_BATCH, strict=False):

@@ -4,15 +4,18 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
+from pydantic import ValidationError
 from torch import nn
 
-from napari_ibd.core.errors import ModelError
+from napari_ibd.core.errors import ModelError, in_brief
 from napari_ibd.core.values import Array
 from napari_ibd.inference.scores import Scores
-from napari_ibd.models.config import Feed, Finding, ModelConfig, Rule
+from napari_ibd.models.config import Feed, Finding, Rule, Training
 from napari_ibd.models.encoders import load_encoder
 from napari_ibd.models.model import Model
+from napari_ibd.models.network import Device
 from napari_ibd.models.split import SplitNetwork
 from napari_ibd.training.recipes import IMAGENET_RESNET18
 
@@ -21,7 +24,10 @@ FEED = Feed(size=224, mpp=256 / 224)
 
 
 class Pupil:
-    def __init__(self, finding: str, base: Model | None) -> None:
+    """`weights` are always a change to the last layer, in calibrated log-odds."""
+
+    def __init__(self, finding: str, base: Model | None, device: Device) -> None:
+        self.base, self.device = base, device
         self.source = base or load_encoder(IMAGENET_RESNET18, FEED)
         """What makes the embeddings. With no base it is the same for every finding."""
         self.fingerprint = self.source.fingerprint()
@@ -30,46 +36,61 @@ class Pupil:
         self.config = self.model.config.networks[self.number]
         self.finding = self.config.findings[self.column]
         self.network: Any = self.model.networks[self.number]
-        if not isinstance(self.network, SplitNetwork):
+        if not isinstance(self.network, SplitNetwork) or not _ends_linear(self.network):
             raise ModelError(
-                f"{self.model.config.name}: this kind of network cannot be corrected. "
-                "Teach with no model."
+                f"{self.model.folder or self.model.config.name}: this kind of network cannot be "
+                "corrected. Teach with no model."
             )
+        feed = self.model.config.feed
+        self.runner: Any = self.network.runner(feed, device)
+        self.trial = self.runner(np.zeros((1, feed.size, feed.size, 3), np.uint8), True)
+        """Outputs for one blank patch, for their shapes."""
+        self.no_change = np.zeros(_layers(self.network)[-1].in_features, np.float32)
 
     def inputs(self, embeddings: Array) -> tuple[Array, Array]:
-        """What the last layer takes in, and the calibrated logits that it gives today."""
+        """What the last layer takes in, and the calibrated logits that it gives untaught."""
         *hidden, last = _layers(self.network)
         with torch.no_grad():
             features = nn.Sequential(*hidden).eval()(torch.from_numpy(embeddings))
             logits = last(features)[:, self.column].numpy()
-        return features.numpy(), self.finding.calibration(logits).astype("f4")
+        return features.numpy(), self.finding.calibration(logits).astype(np.float32)
 
-    def own(self, scores: Scores, kind: str) -> Array | None:
-        """This finding's part of one of the arrays that `source` gave."""
-        values = scores.arrays.get(f"{kind}-{self.number}")
-        return values if values is None or kind == "embedding" else values[:, [self.column]]
-
-    def alone(self, **changes: Any) -> ModelConfig:
-        """The config of a model with no other finding."""
+    def rescored(self, scores: Scores, logits: Array, training: Training | None) -> Scores:
+        """`source`'s scores, as from a model of this finding alone with these calibrated logits."""
+        calibration, cells = self.finding.calibration, self.trial.cam.shape[2:]
+        arrays = {
+            "embedding-0": scores.arrays[f"embedding-{self.number}"],
+            "cam-0": np.full((len(logits), 1, *cells), np.nan, np.float32),
+            "logits-0": (logits[:, None] - calibration.shift) / calibration.scale,
+        }
+        if (attention := scores.arrays.get(f"attention-{self.number}")) is not None:
+            arrays["attention-0"] = attention[:, [self.column]]
         network = self.config.model_copy(update={"findings": (self.finding,)})
-        return self.model.config.model_copy(update={"networks": (network,), **changes})
+        config = self.model.config.model_copy(update={"networks": (network,), "training": training})
+        return Scores(config, scores.patches, scores.numbers, arrays)
 
     def load(self, network: Any, weights: Array) -> None:
-        """Give a copy of the network the finding's last layer, with `weights` added."""
-        old, new = _layers(self.network)[-1], _layers(network)[-1]
+        """Fold `weights` into a copy of the network, in place of any earlier ones."""
+        untaught = _layers(self.network)[-1].weight.data[self.column]
         change = torch.from_numpy(weights / self.finding.calibration.scale)
-        new.weight.data[self.column] = old.weight.data[self.column] + change[:-1]
-        new.bias.data[self.column] = old.bias.data[self.column] + change[-1]
+        _layers(network)[-1].weight.data[self.column] = untaught + change
 
-    def taught(self, weights: Array, cam_scale: float | None, **changes: Any) -> Model:
+    def taught(self, weights: Array, finding: Finding, training: Training | None) -> Model:
+        """A model of its own, in which any other finding is as it was."""
         networks, configs = list(self.model.networks), list(self.model.config.networks)
         networks[self.number] = deepcopy(self.network)
         self.load(networks[self.number], weights)
         findings = list(self.config.findings)
-        findings[self.column] = self.finding.model_copy(update={"cam_scale": cam_scale})
+        findings[self.column] = finding
         configs[self.number] = self.config.model_copy(update={"findings": tuple(findings)})
-        changes |= {"networks": tuple(configs)}
+        name = self.model.config.name
+        name = f"{name.removesuffix('-corrected')}-corrected" if self.base else name
+        changes = {"name": name, "networks": tuple(configs), "training": training}
         return Model(self.model.config.model_copy(update=changes), networks)
+
+
+def _ends_linear(network: SplitNetwork) -> bool:
+    return isinstance(_layers(network)[-1], nn.Linear)
 
 
 def _layers(network: Any) -> list[Any]:
@@ -88,8 +109,11 @@ def _locate(base: Model, name: str) -> tuple[int, int]:
 
 
 def _named(encoder: Model, name: str) -> Model:
-    # What people point at is mostly focal, and a majority of patches would never show it.
-    finding = Finding(name=name, rule=Rule(kind="top-k"))
+    try:
+        # What people point at is mostly focal, and a majority of patches would never show it.
+        finding = Finding(name=name, rule=Rule(kind="top-k"), negative=f"not {name}")
+    except ValidationError as error:
+        raise ModelError(f"Give the finding a short name ({in_brief(error)}).") from error
     network = encoder.config.networks[0].model_copy(update={"findings": (finding,)})
     changes = {"name": f"taught-{name}", "networks": (network,)}
     return replace(encoder, config=encoder.config.model_copy(update=changes))

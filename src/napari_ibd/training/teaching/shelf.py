@@ -9,7 +9,6 @@ from napari_ibd.core.values import Array, Progress, Reporter
 from napari_ibd.inference.engine import Engine
 from napari_ibd.inference.result import Result
 from napari_ibd.inference.scores import Scores
-from napari_ibd.models.network import Device
 from napari_ibd.slides.slide import Slide
 from napari_ibd.study.register import Entry
 from napari_ibd.study.store import stage_name
@@ -21,8 +20,8 @@ from napari_ibd.training.teaching.pupil import Pupil
 
 
 class Shelf:
-    def __init__(self, study: Study, pupil: Pupil, device: Device) -> None:
-        self.study, self.pupil, self.device = study, pupil, device
+    def __init__(self, study: Study, pupil: Pupil) -> None:
+        self.study, self.pupil = study, pupil
 
     def take(
         self,
@@ -33,7 +32,7 @@ class Shelf:
     ) -> tuple[Tissue, Scores]:
         """Today's tissue and its patches' scores. The file is opened only for what is missing."""
         source, results = self.pupil.source, self.study.results
-        result = self.study.result(entry, tables_only=source is not self.pupil.model)
+        result = self.study.result(entry, tables_only=not self.pupil.base)
         tissue = result.tissue if result else self._tissue(entry, opened)
         analysed = self._analysed(result)
         patches = analysed.patches if analysed else lay_patches(tissue, source.config.feed)
@@ -49,7 +48,7 @@ class Shelf:
 
     @cached_property
     def _engine(self) -> Engine:
-        return Engine([self.pupil.source], self.device)
+        return Engine([self.pupil.source], self.pupil.device)
 
     def _fill(
         self, slide: Slide, scores: Scores, progress: Reporter, focus: tuple[float, float]
@@ -71,17 +70,19 @@ class Shelf:
         """The base model's part of a result. Its logits tell it from another with its config."""
         pupil = self.pupil
         for scores in result.scores if result else ():
-            embeddings, logits = pupil.own(scores, "embedding"), pupil.own(scores, "logits")
+            embeddings = scores.arrays.get(f"embedding-{pupil.number}")
             if scores.model == pupil.source.config and embeddings is not None:
-                assert logits is not None
-                stored, today = pupil.finding.calibration(logits[:, 0]), pupil.inputs(embeddings)[1]
-                if np.allclose(stored, today, atol=1e-3, equal_nan=True):
+                logits = scores.arrays[f"logits-{pupil.number}"][:, pupil.column]
+                today = pupil.inputs(embeddings)[1]
+                if np.allclose(pupil.finding.calibration(logits), today, 0, 1e-3, equal_nan=True):
                     return scores
         return None
 
     def _gathered(self, patches: Patches, parts: list[Scores]) -> Scores:
         """A row for each kept patch, from whichever part has it."""
         whole = Scores.pending(self.pupil.source.config, patches)
+        shape = len(whole.numbers), self.pupil.trial.embedding.shape[1]
+        whole.arrays[f"embedding-{self.pupil.number}"] = np.full(shape, np.nan, np.float32)
         for part in parts:
             _, here, there = np.intersect1d(whole.numbers, part.numbers, return_indices=True)
             for name, values in part.arrays.items():

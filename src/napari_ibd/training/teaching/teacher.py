@@ -1,142 +1,167 @@
 """Teaching one finding from the patches rated in a study."""
 
-from collections import defaultdict
-from functools import cached_property
-from typing import TYPE_CHECKING
-
-import numpy as np
 from cachetools import LRUCache
 
-from napari_ibd.core.errors import IbdError
-from napari_ibd.core.values import Progress, Reporter, silent
+from napari_ibd.core.errors import SlideError, StudyError
+from napari_ibd.core.values import AnyPath, Array, Progress, Reporter, silent
 from napari_ibd.inference.scores import Scores
-from napari_ibd.models.config import Training
 from napari_ibd.models.devices import choose_device
 from napari_ibd.models.model import Model
 from napari_ibd.slides.slide import Slide
-from napari_ibd.study.study import Study
-from napari_ibd.training.teaching import quality
-from napari_ibd.training.teaching.fit import Belief, Rows, most_useful
-from napari_ibd.training.teaching.maps import Maps
+from napari_ibd.study.ratings import Rating
+from napari_ibd.study.register import Entry
+from napari_ibd.study.study import Study, open_study
+from napari_ibd.training.teaching import quality, record
+from napari_ibd.training.teaching.fit import most_useful
+from napari_ibd.training.teaching.lessons import Lessons
+from napari_ibd.training.teaching.maps import Box, Maps
 from napari_ibd.training.teaching.pupil import Pupil
-from napari_ibd.training.teaching.sheet import Lesson, Sheet
+from napari_ibd.training.teaching.sheet import Sheet, bearing_on
 from napari_ibd.training.teaching.shelf import Shelf
+
+OPEN_SLIDES = 4
 
 
 class Teacher:
+    """For one thread at a time."""
+
     def __init__(
         self, study: Study, finding: str, base: Model | None = None, device: str | None = None
     ) -> None:
-        self.study, self.finding, self.base = study, finding, base
-        self._device = choose_device(device)
-        self._pupil = Pupil(finding, base)
-        self._shelf = Shelf(study, self._pupil, self._device)
-        self._sheets = LRUCache[str, Sheet](4)
-        self._lessons: dict[str, Lesson] = {}
-        self._belief = None
-        self._loaded = False
+        self.study, self.finding, self.base = study, finding.strip(), base
         self.counts = (0, 0)
+        """The patches rated yes, and no, in the current fit."""
+        self.missed: dict[str, str] = {}
+        """By fingerprint, why a rated slide is not in the fit, such as that its file has moved."""
+        self._pupil = pupil = Pupil(self.finding, base, choose_device(device))
+        self._shelf, self._maps = Shelf(study, pupil), Maps(pupil)
+        self._sheets = LRUCache[str, Sheet](OPEN_SLIDES)
+        self._lessons = Lessons(correcting=base is not None)
+        self._details: dict[str, dict[str, str]] = {}
+        self._read: dict[str, int] = {}
+        self._loaded, self._weights = False, pupil.no_change
 
     @property
     def ready(self) -> bool:
         return all(self.counts)
 
-    def embed(self, slide, progress=silent, focus=(0, 0)):
+    def embed(
+        self, slide: Slide, progress: Reporter = silent, focus: tuple[float, float] = (0, 0)
+    ) -> None:
+        """See that the study holds the slide's embeddings. Call it again if its tissue changes."""
         entry = self.study.register.add(slide)
-        self._sheets[entry.fingerprint] = Sheet(
-            entry, *self._shelf.take(entry, lambda: slide, progress, focus), self._pupil
-        )
+        sheet = Sheet(entry, *self._shelf.take(entry, lambda: slide, progress, focus), self._pupil)
+        self._sheets[entry.fingerprint] = sheet
+        self._read.pop(entry.fingerprint, None)
+        sheet.read(self._ratings(entry))  # Now, so that the first click is as quick as any.
 
-    def _sheet(self, slide):
+    def refit(self, changed: str | None = None, progress: Reporter = silent) -> None:
+        """Read the ratings again, or only those of the slide with this fingerprint, and fit."""
+        if changed and self._loaded:
+            self._learn(self.study.register.get(changed), progress)
+        else:
+            entries = self.study.slides()
+            for done, entry in enumerate(entries, 1):
+                self._learn(entry, progress)
+                progress(Progress("Reading ratings", done, len(entries)))
+            self._loaded = True
+        self._weights = self._lessons.fit() if self._lessons else self._pupil.no_change
+        self.counts = self._lessons.counts()
+
+    def scores(self, slide: Slide) -> Scores:
+        """Under the current fit, and of this finding alone. `explain` fills in its Grad-CAM."""
+        weights, sheet = self._fitted(), self._sheet(slide)
+        training = record.limits(self._lessons.all(), self._details, self.base)
+        return self._pupil.rescored(sheet.scores, sheet.rows.logits(weights), training)
+
+    def explain(self, slide: Slide, scores: Scores, box: Box, progress: Reporter = silent) -> None:
+        """Fill in Grad-CAM where a level-0 box meets the latest scores and it is still missing."""
+        self._maps.fill(slide, scores, box, self._fitted(), progress)
+
+    def propose(self, slide: Slide) -> int | None:
+        """The grid number of the patch to rate next; None once all are rated."""
+        sheet = self._sheet(slide)
+        sheet.read(self._ratings(sheet.entry))
+        if not sheet.unrated.any():
+            return None
+        return int(sheet.scores.numbers[most_useful(sheet.rows, self._weights, sheet.unrated)])
+
+    def quality(self) -> str:
+        if not self.ready:
+            return quality.TOO_FEW
+        training = self.base and self.base.config.training
+        patients = {
+            slide: self._details[slide].get("patient", "") for slide in self._lessons.by_slide
+        }
+        seen = {slide for slide, who in patients.items() if training and training.saw(who, slide)}
+        return quality.describe(self._lessons, seen)
+
+    def model(self, progress: Reporter = silent) -> Model:
+        """From every rating in the study, or not at all."""
+        self.refit(progress=progress)
+        if self.missed:
+            raise SlideError(next(iter(self.missed.values())))
+        self._fitted()
+        pupil, lessons = self._pupil, self._lessons.all()
+        weights, finding = self._lessons.fit(exact=True), pupil.finding
+        training = record.history(lessons, self._details, self.base, finding.name)
+        model = pupil.taught(weights, finding, training)
+        scale = finding.cam_scale or record.measure_cam_scale(
+            model, finding, lessons, pupil.device, progress
+        )
+        return pupil.taught(weights, finding.model_copy(update={"cam_scale": scale}), training)
+
+    def _fitted(self) -> Array:
+        if not self.ready:
+            yes, no = self.counts
+            raise StudyError(
+                f"{self.study.folder}: too few ratings to teach {self.finding}, with {yes} yes and "
+                f"{no} no on usable patches. Rate at least one patch yes and one no."
+            )
+        return self._weights
+
+    def _sheet(self, slide: Slide) -> Sheet:
         if slide.fingerprint not in self._sheets:
             self.embed(slide)
         return self._sheets[slide.fingerprint]
 
-    def _ratings(self, key):
-        return [r for r in self.study.ratings_of(key) if r.scope == "patch"]
+    def _ratings(self, entry: Entry) -> list[Rating]:
+        """Empty where there is nothing to learn and no slide in view to keep up to date."""
+        teaching, artifacts = bearing_on(self.finding, self.study.ratings_of(entry.fingerprint))
+        return teaching + artifacts if teaching or entry.fingerprint in self._sheets else []
 
-    def refit(self, changed=None, progress=silent):
-        entries = (
-            [self.study.register.get(changed)] if changed and self._loaded else self.study.slides()
-        )
-        for entry in entries:
-            self._lessons.pop(entry.fingerprint, None)
-            if ratings := self._ratings(entry.fingerprint):
-                sheet = self._sheets.get(entry.fingerprint) or Sheet(
-                    entry, *self._shelf.take(entry, entry.open, progress), self._pupil
-                )
-                self._lessons[entry.fingerprint] = sheet.read(ratings)
-        self._loaded = True
-        lessons = list(self._lessons.values())
-        self.counts, self._belief = (0, 0), None
-        if lessons:
-            rows = Rows.joined([x.rows for x in lessons])
-            self.counts = int(rows.values.sum()), int((rows.values == 0).sum())
-            self._prior = Belief.prior(sum(x.moments for x in lessons))
-            self._belief = self._prior.after(rows)
+    def _learn(self, entry: Entry, progress: Reporter) -> None:
+        slide, ratings = entry.fingerprint, self._ratings(entry)
+        if ratings:
+            self._details[slide] = self.study.details(entry)
+        if self._read.get(slide) == (state := hash((entry, *ratings))):
+            return
+        self.missed.pop(slide, None)
+        try:
+            lesson = self._stored(entry, progress).read(ratings) if ratings else None
+            self._lessons.put(slide, lesson)
+            self._read[slide] = state
+        except SlideError as error:
+            self._lessons.put(slide, None)
+            self._read.pop(slide, None)
+            self.missed[slide] = str(error)
 
-    def _fit(self):
-        if not self.ready:
-            raise IbdError(
-                f"{self.study.folder}: teaching {self.finding} needs a patch rated yes and one rated no."
-            )
-        return self._belief
+    def _stored(self, entry: Entry, progress: Reporter) -> Sheet:
+        """Without taking the place of a slide in view."""
+        sheet = self._sheets.get(entry.fingerprint)
+        if sheet and sheet.entry == entry:
+            return sheet
+        return Sheet(entry, *self._shelf.take(entry, entry.open, progress), self._pupil)
 
-    @cached_property
-    def _maps(self):
-        return Maps(self._pupil, self._device)
 
-    def scores(self, slide):
-        sheet, pupil = self._sheet(slide), self._pupil
-        calibration = pupil.finding.calibration
-        logits = (self._fit().logits(sheet.rows) - calibration.shift) / calibration.scale
-        arrays = {
-            f"{k}-0": v
-            for k in ("embedding", "attention")
-            if (v := pupil.own(sheet.scores, k)) is not None
-        }
-        arrays |= {
-            "logits-0": logits[:, None],
-            "cam-0": np.full((len(logits), 1, *self._maps.shape), np.nan, np.float32),
-        }
-        return Scores(
-            pupil.alone(training=Training(recipe="teach")),
-            sheet.scores.patches,
-            sheet.scores.numbers,
-            arrays,
-        )
-
-    def explain(self, slide, scores, box, progress=silent):
-        grid, cam = scores.patches.grid, scores.arrays["cam-0"]
-        corners = np.column_stack(grid.corners())[scores.numbers]
-        low, high = np.reshape(box, (2, 2))
-        meets = ((corners < high) & (corners + grid.size > low)).all(1)
-        rows = np.flatnonzero(meets & np.isnan(cam[:, 0, 0, 0]))
-        rows = rows[np.hypot(*(corners[rows] + (grid.size - low - high) / 2).T).argsort()]
-        done = 0
-        for batch, maps in self._maps.of(slide, corners[rows], self._fit().weights):
-            cam[rows[batch]] = maps
-            done += len(batch)
-            progress(Progress("Grad-CAM", done, len(rows)))
-
-    def propose(self, slide):
-        sheet = self._sheet(slide)
-        lesson = sheet.read(self._ratings(slide.fingerprint))
-        candidates = np.flatnonzero(sheet.unrated)
-        if not len(candidates):
-            return None
-        return int(
-            sheet.scores.numbers[
-                most_useful(self._belief or Belief.prior(lesson.moments), sheet.rows, candidates)
-            ]
-        )
-
-    def quality(self):
-        return (
-            quality.describe(list(self._lessons.values()), self._prior)
-            if self.ready
-            else quality.TOO_FEW
-        )
-
-    def model(self):
-        return self._pupil.taught(self._fit().weights, None, training=Training(recipe="teach"))
+def teach(
+    study: Study | AnyPath,
+    finding: str,
+    model: Model | None = None,
+    *,
+    device: str | None = None,
+    progress: Reporter = silent,
+) -> Model:
+    """A model from the patches rated so far: a new one, or `model` with that finding corrected."""
+    study = study if isinstance(study, Study) else open_study(study, create=False)
+    return Teacher(study, finding, model, device).model(progress)

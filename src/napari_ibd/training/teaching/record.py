@@ -1,0 +1,92 @@
+"""What a taught model carries besides its weights: its history and its Grad-CAM scale."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from napari_ibd.core.values import Array, Progress, Reporter
+from napari_ibd.inference.engine import Engine
+from napari_ibd.models.config import Feed, Finding, Training, _hash, _patient
+from napari_ibd.models.model import Model
+from napari_ibd.models.network import Device
+from napari_ibd.study.register import Entry
+from napari_ibd.training.cache import Stack
+from napari_ibd.training.cam_scale import SAMPLE, cam_scale
+from napari_ibd.training.examples import Examples
+from napari_ibd.training.teaching.lessons import Lesson
+
+RECIPE = "teach"
+
+type Details = Mapping[str, Mapping[str, str]]
+"""By fingerprint."""
+
+
+def limits(lessons: Sequence[Lesson], details: Details, base: Model | None) -> Training | None:
+    """Just what decides where calls are made. A few ratings lift none of a base's limits."""
+    synthetic = any(lesson.entry.synthetic for lesson in lessons)
+    sites = _named(lessons, details, "site")
+    if base is None:
+        return Training(recipe=RECIPE, synthetic=synthetic, sites=tuple(sorted(sites)))
+    if (before := base.config.training) is None:
+        return None
+    widened = tuple(sorted(sites.union(before.sites))) if before.sites else ()
+    return before.model_copy(update={"synthetic": synthetic or before.synthetic, "sites": widened})
+
+
+def history(
+    lessons: Sequence[Lesson], details: Details, base: Model | None, finding: str
+) -> Training | None:
+    if (training := limits(lessons, details, base)) is None:
+        return None
+    patients = _named(lessons, details, "patient")
+    slides = [lesson.entry.fingerprint for lesson in lessons]
+    counts = {
+        "patients": len(patients),
+        "slides": len(slides),
+        "sections": sum(len(np.unique(lesson.places[:, 2])) for lesson in lessons),
+        "patches": sum(len(lesson.rows) for lesson in lessons),
+    }
+    if base is None:
+        return training.model_copy(update={"counts": counts}).having_seen(patients, slides)
+    corrected = training.settings.get("corrected", {}) | {finding: counts}
+    # The figures were those of the model before it was corrected.
+    metrics = {name: figures for name, figures in training.metrics.items() if name != finding}
+    seen = {_hash(training.salt, name) for name in [*map(_patient, patients), *slides]}
+    changes = {"settings": training.settings | {"corrected": corrected}, "metrics": metrics}
+    return training.model_copy(update=changes | {"seen": tuple(sorted(seen.union(training.seen)))})
+
+
+def _named(lessons: Sequence[Lesson], details: Details, key: str) -> set[str]:
+    return {details[lesson.entry.fingerprint].get(key, "") for lesson in lessons} - {""}
+
+
+def measure_cam_scale(
+    model: Model, finding: Finding, lessons: Sequence[Lesson], device: Device, progress: Reporter
+) -> float | None:
+    """As `train` does, on the rated patches."""
+    table = pd.DataFrame({"train": np.concatenate([lesson.rows.values for lesson in lessons])})
+    pixels = cast(Stack, _RatedPixels(lessons, model.config.feed))
+    done, total = 0, int(table["train"].value_counts().clip(upper=SAMPLE).sum())
+
+    def tick(count: int) -> None:
+        nonlocal done
+        done += count
+        progress(Progress("Scaling Grad-CAM", done, total))
+
+    examples = Examples(model.config.feed, pixels, {finding.name: table})
+    return cam_scale(Engine([model], device), model, examples, finding, tick)
+
+
+class _RatedPixels:
+    """The rated patches by row, read from their slides when asked for."""
+
+    def __init__(self, lessons: Sequence[Lesson], feed: Feed) -> None:
+        self.feed, self.open = feed, lru_cache(8)(Entry.open)
+        self.places = [(x.entry, *at) for x in lessons for at in x.places[:, :2].tolist()]
+
+    def __getitem__(self, rows: Iterable[int]) -> Array:
+        places = (self.places[row] for row in rows)
+        return np.stack([self.feed.read(self.open(entry), x, y) for entry, x, y in places])
