@@ -13,6 +13,10 @@ class SlideError(IbdError):
     """A slide cannot be read."""
 
 
+class MissingSlideError(SlideError):
+    """A study's slide is no longer where it was."""
+
+
 class UnknownMppError(SlideError):
     """A slide can be viewed, but not measured."""
 

@@ -43,7 +43,7 @@ def tool(text: str, tip: str, action: Callable[[], object]) -> QToolButton:
     return _wired(QToolButton(), text, tip, action)
 
 
-def combo(tip: str, chosen: Callable[[str], object], *choices: str) -> QComboBox:
+def combo(tip: str, chosen: Callable[..., object], *choices: str) -> QComboBox:
     """`chosen` hears only of what the user picks."""
     widget = QComboBox()
     widget.addItems(choices)
@@ -56,11 +56,16 @@ def combo(tip: str, chosen: Callable[[str], object], *choices: str) -> QComboBox
 
 def row(*widgets: QWidget | None, spacing: int = 5) -> QWidget:
     """None is a gap that stretches."""
-    return _box(QBoxLayout.Direction.LeftToRight, widgets, spacing)
+    return _lay_out(QWidget(), QBoxLayout.Direction.LeftToRight, widgets, spacing)
 
 
 def column(*widgets: QWidget | None, spacing: int = 5) -> QWidget:
-    return _box(QBoxLayout.Direction.TopToBottom, widgets, spacing)
+    return _lay_out(QWidget(), QBoxLayout.Direction.TopToBottom, widgets, spacing)
+
+
+def fill(owner: QWidget, *widgets: QWidget) -> None:
+    """Lay widgets out from top to bottom. The room left goes to those that can grow."""
+    _lay_out(owner, QBoxLayout.Direction.TopToBottom, widgets, 4)
 
 
 class Fold(QWidget):
@@ -71,10 +76,7 @@ class Fold(QWidget):
         self.title, self.content = title, content
         self.toggle = button("", f"Show or hide: {title}", lambda: self.open(content.isHidden()))
         self.toggle.setStyleSheet("text-align: left; background: none; padding: 3px")
-        layout = QBoxLayout(QBoxLayout.Direction.TopToBottom, self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.toggle)
-        layout.addWidget(content)
+        fill(self, self.toggle, content)
         self.open(False)
 
     def open(self, opened: bool = True) -> None:
@@ -98,10 +100,9 @@ def _wired[B: QAbstractButton](widget: B, text: str, tip: str, action: Callable[
     return widget
 
 
-def _box(
-    direction: QBoxLayout.Direction, widgets: tuple[QWidget | None, ...], spacing: int
+def _lay_out(
+    box: QWidget, direction: QBoxLayout.Direction, widgets: tuple[QWidget | None, ...], spacing: int
 ) -> QWidget:
-    box = QWidget()
     layout = QBoxLayout(direction, box)
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(spacing)

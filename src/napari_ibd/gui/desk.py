@@ -1,67 +1,83 @@
 """What is open in the window. Widgets and layers follow its signals, and never each other."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from dataclasses import replace
 
-from qtpy.QtCore import QObject, Signal
+from qtpy.QtCore import QObject, QTimer, Signal
 
-from napari_ibd.core.errors import IbdError
-from napari_ibd.core.values import Progress
+from napari_ibd.core.errors import IbdError, MissingSlideError
+from napari_ibd.gui.catalogue import Catalogue
 from napari_ibd.gui.jobs import Job, Jobs
 from napari_ibd.gui.preferences import preferences
 from napari_ibd.inference.result import Result
-from napari_ibd.pipeline.batch import expand
+from napari_ibd.inference.scores import Scores
 from napari_ibd.reports.overlay import Kind, Overlay
-from napari_ibd.review.places import studies_folder, study_for
-from napari_ibd.review.worklist import Item, Summary
-from napari_ibd.slides.slide import Slide, open_slide
-from napari_ibd.study.register import Entry
-from napari_ibd.study.study import DETAIL, Study, is_study, open_study
+from napari_ibd.review.corrections import findings_of
+from napari_ibd.review.sheet import Sheet
+from napari_ibd.slides.slide import Slide
+from napari_ibd.study.ratings import Rating, restored
+from napari_ibd.study.study import Study
+
+LOOK_FOR_NEWS_MS = 2000
+PREPARING = "Loading the next slide"
 
 
 class Desk(QObject):
     leaving = Signal()
     """The study is about to be closed."""
     study_changed = Signal()
-    items_changed = Signal()
-    """Slides came, or their details changed."""
-    item_changed = Signal(str)
     slide_changed = Signal()
     result_changed = Signal()
+    sheet_changed = Signal()
+    """The result or the ratings of the slide in view."""
+    stored = Signal(set)
+    """These slides have other results or ratings than before."""
     overlay_changed = Signal()
     complained = Signal(str)
+    slide_missing = Signal()
     told = Signal(str)
 
     def __init__(self) -> None:
         super().__init__()
         self.jobs = Jobs()
         self.jobs.failed.connect(self.complained)
+        self.catalogue = Catalogue(self.jobs)
         self.study: Study | None = None
-        self.items: dict[str, Item] = {}
         self.slide: Slide | None = None
         self.result: Result | None = None
+        self.sheet: Sheet | None = None
         self.unfinished = False
         """The result is still being filled, so its calls mean nothing yet."""
         self.rater = str(preferences().value("rater", ""))
-        self.finding = ""
-        self.kind = Kind.CAM_FOR
+        self.finding, self.kind = "", Kind.CAM_FOR
+        self._own_findings: list[str] = []
+        self._untaught: Result | None = None
+        self._taught: Scores | None = None
+        self._ratings: list[Rating] = []
         self._ready: dict[str, tuple[Slide, Result | None]] = {}
+        self._stamp = 0
+        self._watch = QTimer(self, interval=LOOK_FOR_NEWS_MS)
+        self._watch.timeout.connect(self._look_for_news)
+        self._watch.start()
 
     @property
     def findings(self) -> list[str]:
-        scored = self.result.findings if self.result else []
-        return list(dict.fromkeys([*scored, *filter(None, [self.finding])]))
+        known = [*(self.sheet.findings if self.sheet else ()), *self._own_findings, self.finding]
+        return list(dict.fromkeys(filter(None, known)))
 
     @property
     def overlay(self) -> Overlay:
         """The chosen one, or the nearest that this slide's result has."""
-        result = self.result
-        if not result or self.finding not in result.findings or self.kind is Kind.CELLULARITY:
-            return Overlay(Kind.CELLULARITY, self.finding)
-        return Overlay(
-            self.kind if result.has_cam(self.finding) else Kind.PROBABILITY, self.finding
-        )
+        result, finding = self.result, self.finding
+        if not result or finding not in result.findings or self.kind is Kind.CELLULARITY:
+            return Overlay(Kind.CELLULARITY, finding)
+        return Overlay(self.kind if result.has_cam(finding) else Kind.PROBABILITY, finding)
+
+    def opened(self) -> tuple[Study, Slide]:
+        if not self.study or not self.slide:
+            raise IbdError("No slide is open. Drop one on the window.")
+        return self.study, self.slide
 
     @contextmanager
     def noticing(self) -> Iterator[None]:
@@ -70,6 +86,8 @@ class Desk(QObject):
             yield
         except IbdError as error:
             self.complained.emit(str(error))
+            if isinstance(error, MissingSlideError):
+                self.slide_missing.emit()
 
     def slot(self, action: Callable[[], object]) -> Callable[..., None]:
         """`action` for any signal, with bad input as a notice."""
@@ -80,147 +98,133 @@ class Desk(QObject):
 
         return run
 
-    def open(self, paths: Sequence[Path]) -> None:
-        """Open a study, or slides and folders of them as part of one."""
-        with self.noticing():
-            if study := next(filter(is_study, paths), None):
-                self.use(open_study(study))
-                return
-            first, *rest = expand(paths)
-            if not rest:
-                open_slide(first)  # One bad file is no reason to leave the study that is open.
-            if not self.study or self.study.folder.parent == studies_folder().resolve():
-                self.use(study_for(first, paths[0] if paths[0].is_dir() else first.parent), False)
-            assert self.study is not None
-            with self.noticing():
-                slide = self.study.add(first)
-                self.reload_items()
-                self.show(self.study.register.get(slide))
-            if rest:
-                self._add(self.study, rest)
-
-    def use(self, study: Study, show: bool = True) -> None:
+    def use(self, study: Study) -> None:
         if self.study and self.study.folder == study.folder:
             return
-        self.jobs.cancel()
         self.leaving.emit()
-        self.study, self.items, self._ready = study, {}, {}
+        self.jobs.cancel_all()
+        self.study, self.finding = study, ""
+        self.catalogue.reset()
         self._put(None, None)
-        self.reload_items()
+        self.catalogue.changed.emit()
+        self.sync()
         self.study_changed.emit()
-        if show and self.items and not self.slide:
-            self.show(next(iter(self.items.values())).entry)
 
-    def show(self, entry: Entry) -> None:
-        """Put a slide in view, with its stored result."""
-        if ready := self._ready.pop(entry.fingerprint, None):
-            self._put(*ready)
+    def show(self, slide: str) -> None:
+        """Put the slide with this fingerprint in view, with its stored result."""
+        assert self.study is not None
+        if self.slide and self.slide.fingerprint == slide:
             return
-        slide, result = entry.open(), None
-        with self.noticing():
-            result = self.study and self.study.result(entry)
-        self._put(slide, result)
+        opened, result = self._ready.pop(slide, None) or (None, None)
+        if not opened:
+            opened = self.study.register.get(slide).open()
+            with self.noticing():
+                result = self.study.result(slide)
+        self._put(opened, result)
 
-    def prepare(self, entry: Entry) -> None:
+    def prepare(self, slide: str) -> None:
         """Load a slide in the background, as it is likely to be shown next."""
-        if (study := self.study) and entry.fingerprint not in self._ready:
+        if (study := self.study) and slide not in self._ready:
 
             def load(job: Job) -> None:
                 with suppress(IbdError):
-                    slide = entry.open()
-                    slide.pyramid[-1][:]
-                    ready = {entry.fingerprint: (slide, study.result(entry))}
-                    job.post(setattr, self, "_ready", ready)
+                    opened = study.register.get(slide).open()
+                    opened.pyramid[-1][:]
+                    job.post(setattr, self, "_ready", {slide: (opened, study.result(slide))})
 
-            self.jobs.start("Loading the next slide", load, quiet=True)
+            self.jobs.start(PREPARING, load, quiet=True)
 
     def deliver(self, slide: str, result: Result | None, unfinished: bool = False) -> None:
         """Show a result, if its slide is the one in view."""
         if self.slide and self.slide.fingerprint == slide:
-            self.result, self.unfinished = result, unfinished
-            if result and result.findings and not self.finding:
-                self.choose(result.findings[0])
-            self.result_changed.emit()
+            first_scores = result and not (self._untaught and self._untaught.findings)
+            self._untaught, self.unfinished = result, unfinished
+            if result and first_scores and result.findings and not self._taught:
+                self._choose_among(result.findings)
+            self._compose()
 
-    def stored(self, slide: str, result: Result | None) -> None:
-        """The study's result for this slide is now `result`."""
-        self._forget_ready()
-        self._summarised(slide, result and Summary.of(result))
-        self.deliver(slide, result)
-
-    def reload_result(self) -> None:
-        if self.study and self.slide:
-            self.stored(self.slide.fingerprint, self.study.result(self.slide))
-
-    def reload(self, *, stale: bool = False) -> None:
-        """Follow an edit of the study. With `stale`, one that may change any slide's calls."""
-        self.reload_items(stale=stale)
-        if stale and not self.unfinished:
-            self.reload_result()
+    def teach(self, scores: Scores | None) -> None:
+        """Lay scores that are being taught over the slide's own, or take them away."""
+        if scores or self._taught:
+            self._taught = scores
+            self._compose()
 
     def choose(self, finding: str | None = None, kind: Kind | None = None) -> None:
         self.finding, self.kind = finding or self.finding, kind or self.kind
         self.overlay_changed.emit()
 
-    def reload_items(self, *, stale: bool = False) -> None:
-        """Read the study's slides again. With `stale`, their calls too."""
+    def reload_result(self) -> None:
+        study, slide = self.opened()
+        self.deliver(slide.fingerprint, study.result(slide))
+
+    def sync(self) -> None:
+        """Follow the study on disk. Every edit is shown through this, so only once it is there."""
         if not (study := self.study):
             return
-        self._forget_ready()
-        before, self.items = self.items, {e.fingerprint: Item(e) for e in study.slides()}
-        for change in study.journal.in_force(DETAIL):
-            if change.slide in self.items:
-                self.items[change.slide].details[change.key] = change.value
-        for key in before.keys() & self.items.keys() if not stale else ():
-            self.items[key].summary = before[key].summary
-        self.items_changed.emit()
-        analysed = study.results.analysed()
-        wanted = [key for key, item in self.items.items() if key in analysed and not item.summary]
-
-        def summarise(job: Job) -> None:
-            for key in wanted:
-                job.check()
-                with suppress(IbdError):
-                    if result := study.result(key, tables_only=True):
-                        job.post(self._summarised, key, Summary.of(result))
-
-        self.jobs.start("Reading calls", summarise, quiet=True)
+        self._stamp = study.stamp()
+        news = self.catalogue.news(study)
+        self._own_findings = findings_of(study)
+        if not self.finding:
+            self.choose(self._own_findings[0])
+        changed = news.results | news.ratings
+        if news.results or changed & self._ready.keys():
+            self.jobs.cancel(PREPARING)
+            self._ready = {}
+        summarised = set()
+        if (slide := self.slide) and slide.fingerprint in changed:
+            self._follow(study, slide, slide.fingerprint in news.results)
+            if not self._taught and not self.unfinished:
+                self.catalogue.put(slide.fingerprint, self.sheet)
+                summarised = {slide.fingerprint}
+        if changed - summarised:
+            self.catalogue.summarise(study, changed - summarised)
+        if changed:
+            self.stored.emit(changed)
 
     def close(self) -> None:
+        self._watch.stop()
         self.leaving.emit()
+        self.study = None
         self.jobs.close()
 
-    def _forget_ready(self) -> None:
-        self.jobs.cancel("Loading the next slide")
-        self._ready = {}
+    def _follow(self, study: Study, slide: Slide, new_result: bool) -> None:
+        entry, before = study.register.get(slide), self._ratings
+        self._ratings = study.ratings_of(entry.fingerprint)
+        if entry.mpp != slide.mpp:
+            self._put(entry.open(), study.result(entry))
+        elif not self.unfinished and (new_result or restored(before) != restored(self._ratings)):
+            self.reload_result()
+        else:
+            self._make_sheet()
 
-    def _summarised(self, slide: str, summary: Summary | None) -> None:
-        if slide in self.items:
-            self.items[slide].summary = summary
-            self.item_changed.emit(slide)
+    def _look_for_news(self) -> None:
+        with suppress(IbdError):
+            if self.study and self.study.stamp() != self._stamp:
+                self.sync()
+
+    def _choose_among(self, findings: list[str]) -> None:
+        """A model's finding, unless the user is at work on another."""
+        if self.finding not in findings and all(r.finding != self.finding for r in self._ratings):
+            self.choose(findings[0])
 
     def _put(self, slide: Slide | None, result: Result | None) -> None:
-        self.slide, self.result, self.unfinished = slide, None, False
-        if not slide:
-            self.finding = ""
+        ratings = self.study.ratings_of(slide.fingerprint) if self.study and slide else []
+        self.slide, self._ratings, self.unfinished = slide, ratings, False
+        self.result = self.sheet = self._untaught = self._taught = None
         self.slide_changed.emit()
         if slide:
             self.deliver(slide.fingerprint, result)
         else:
-            self.result_changed.emit()
+            self._compose()
 
-    def _add(self, study: Study, paths: list[Path]) -> None:
-        def add(job: Job) -> None:
-            for done, path in enumerate(paths):
-                job(Progress("Adding slides", done, len(paths)))
-                try:
-                    study.add(path)
-                except IbdError as error:
-                    job.post(self.complained.emit, str(error))
+    def _compose(self) -> None:
+        self.result = result = self._untaught
+        if result and self._taught:
+            self.result = replace(result, scores=[self._taught, *result.scores])
+        self.sheet = self.result and Sheet(self.result, self._ratings)
+        self.result_changed.emit()
+        self.sheet_changed.emit()
 
-        def finish() -> None:
-            self.reload_items()
-            if self.items and not self.slide:
-                self.show(next(iter(self.items.values())).entry)
-
-        self.jobs.start(f"Adding {paths[0].name}", add, finally_=finish)
+    def _make_sheet(self) -> None:
+        self.sheet = self.result and Sheet(self.result, self._ratings)
+        self.sheet_changed.emit()

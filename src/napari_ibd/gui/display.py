@@ -33,6 +33,7 @@ class Display(QWidget):
         layout.addWidget(row(self.finding, self.kind))
         layout.addWidget(row(label("Opacity"), self.opacity, self.excluded))
         layers.changed.connect(self._follow)
+        desk.sheet_changed.connect(self._follow)
         self._follow()
 
     def _show_excluded(self, shown: bool) -> None:

@@ -1,5 +1,6 @@
 """The one dock that holds everything."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from qtpy.QtGui import QDropEvent, QShowEvent
 from qtpy.QtWidgets import QMainWindow, QOpenGLWidget, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
 from napari_ibd.gui.analyse.tab import AnalyseTab
+from napari_ibd.gui.bookmark import Bookmark
 from napari_ibd.gui.canvas.camera import Camera
 from napari_ibd.gui.canvas.layers import Layers
 from napari_ibd.gui.canvas.legend import Legend
@@ -15,7 +17,12 @@ from napari_ibd.gui.canvas.overview import Overview
 from napari_ibd.gui.desk import Desk
 from napari_ibd.gui.display import Display
 from napari_ibd.gui.footer import Footer
+from napari_ibd.gui.opening import open_paths
+from napari_ibd.gui.rater import RaterName
 from napari_ibd.gui.reader import SOURCE
+from napari_ibd.gui.review.keys import HeldKey
+from napari_ibd.gui.review.marks import show_ratings
+from napari_ibd.gui.review.tab import ReviewTab
 from napari_ibd.slides.folders import SUFFIXES
 
 WIDTH = 380
@@ -41,10 +48,25 @@ class Dock(QWidget):
         self.analyse = AnalyseTab(desk, self.layers, self.camera)
         self.analyse.device_chosen.connect(self.footer.device.setText)
         self.canvas: QWidget | None = None
-        self._lay_out({"Analyse": self.analyse})
+        self.review = ReviewTab(viewer, desk, self.camera, lambda: self.analyse.models.folders)
+        self.rater = RaterName(desk, self.footer.who)
+        self._lay_out({"Analyse": self.analyse, "Review": self.review})
+        self._connect()
         viewer.layers.events.inserted.connect(self._adopt_soon)
         self._adopt_soon()
-        self.destroyed.connect(lambda: desk.close())
+        self.destroyed.connect(lambda: desk.jobs.cancel_all())
+
+    def _connect(self) -> None:
+        desk, analyse, review = self.desk, self.analyse, self.review
+        Bookmark(desk, self.camera, self.tabs)
+        HeldKey(self.display, "H", self.layers.hide_overlays)
+        for signal in (desk.sheet_changed, desk.overlay_changed):
+            signal.connect(partial(show_ratings, desk, self.layers))
+        review.edits.rated.connect(self.footer.dismiss)
+        review.teaching.saved.connect(analyse.models.offer)
+        review.edits.restored.connect(
+            desk.slot(lambda: desk.result.findings and analyse.score_this_slide())
+        )
 
     def _lay_out(self, pages: dict[str, QWidget]) -> None:
         self.tabs, self.pages = QTabBar(), QStackedWidget()
@@ -54,7 +76,7 @@ class Dock(QWidget):
         self.tabs.currentChanged.connect(self.pages.setCurrentIndex)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(6, 2, 6, 4)
-        for widget in (self.tabs, self.display, self.pages, self.footer):
+        for widget in (self.tabs, self.rater, self.display, self.pages, self.footer):
             layout.addWidget(widget, stretch=int(widget is self.pages))
         self.setMinimumWidth(WIDTH)
         self.setStyleSheet(STYLE)
@@ -65,8 +87,8 @@ class Dock(QWidget):
         if self.canvas is None and isinstance(window, QMainWindow):
             self.canvas = window.centralWidget().findChild(QOpenGLWidget)
             if self.canvas:
-                self.legend.float_over(self.canvas)
-                self.overview.float_over(self.canvas)
+                for widget in (self.review.pointer, self.legend, self.overview):
+                    widget.float_over(self.canvas)
             for widget in (window, *window.findChildren(QWidget)):
                 if widget.acceptDrops():
                     widget.installEventFilter(self)
@@ -92,7 +114,7 @@ class Dock(QWidget):
         self.footer.dismiss()
         models = [path for path in paths if (path / "config.json").is_file()]
         if others := [path for path in paths if path not in models]:
-            self.desk.open(others)
+            open_paths(self.desk, others)
         for folder in models:
             self.analyse.models.add(folder)
 
@@ -103,4 +125,4 @@ class Dock(QWidget):
         for layer in list(self.viewer.layers):
             if SOURCE in layer.metadata and not self.layers.owns(layer):
                 self.layers.adopt(layer)
-                self.desk.open([Path(layer.metadata[SOURCE])])
+                self.take([Path(layer.metadata[SOURCE])])

@@ -1,6 +1,6 @@
 """Notices, progress, where the work is kept, and on which device it runs."""
 
-from qtpy.QtCore import Qt, QUrl
+from qtpy.QtCore import Qt, QTimer, QUrl
 from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QProgressBar, QVBoxLayout, QWidget
 from superqt import QElidingLabel
@@ -8,8 +8,11 @@ from superqt import QElidingLabel
 from napari_ibd.core.values import NOT_FOR_DIAGNOSIS, Progress
 from napari_ibd.gui.controls import button, label, plain, row, tool
 from napari_ibd.gui.desk import Desk
+from napari_ibd.gui.opening import find_again
 
 MOST_NOTICES = 3
+BRIEF_MS = 300
+"""A job as short as this shows no bar, which would only flicker."""
 COMPLAINT, REMARK = "#8f2d1f", "#1f5a8f"
 
 
@@ -20,14 +23,18 @@ class Footer(QWidget):
         self.complaints: list[str] = []
         self.notice = label(wrap=True)
         self.notice.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.banner = row(self.notice, tool("✕", "Dismiss", self.dismiss))
+        self.find_ = tool("Find…", "Show where the slides are now", self._find_again)
+        self.banner = row(self.notice, self.find_, tool("✕", "Dismiss", self.dismiss))
         self.bar = QProgressBar()
         self.cancel = button("Cancel", "Stop. What is finished is kept.", desk.jobs.cancel)
         self.progress = row(self.bar, self.cancel)
         self.place = QElidingLabel()
         self.place.setElideMode(Qt.TextElideMode.ElideMiddle)
         self.place.setTextFormat(Qt.TextFormat.PlainText)
-        self.saved = row(self.place, tool("Folder", "Open the study's folder", self._reveal))
+        self.who = tool("", "Ratings carry this name. Click to change it.", lambda: None)
+        self.saved = row(
+            self.place, self.who, tool("Folder", "Open the study's folder", self._reveal)
+        )
         self.device = label()
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -37,14 +44,22 @@ class Footer(QWidget):
             widget.hide()
         layout.addWidget(row(label(NOT_FOR_DIAGNOSIS), None, self.device))
         desk.complained.connect(self._complain)
+        desk.slide_missing.connect(self.find_.show)
         desk.told.connect(self._tell)
         desk.study_changed.connect(self._show_place)
         desk.jobs.progressed.connect(self._show_progress)
-        desk.jobs.changed.connect(lambda: self.progress.setVisible(desk.jobs.busy()))
+        self._delay = QTimer(self, interval=BRIEF_MS, singleShot=True)
+        self._delay.timeout.connect(lambda: self.progress.setVisible(desk.jobs.busy()))
+        desk.jobs.changed.connect(self._follow_jobs)
+        desk.stored.connect(lambda: self._tell(""))
 
     def dismiss(self) -> None:
         self.complaints.clear()
         self.banner.hide()
+
+    def _find_again(self) -> None:
+        self.dismiss()
+        find_again(self.desk, self)
 
     def _complain(self, text: str) -> None:
         if text not in self.complaints:
@@ -59,9 +74,17 @@ class Footer(QWidget):
             self._show(text, REMARK)
 
     def _show(self, text: str, colour: str) -> None:
+        self.find_.hide()
         self.notice.setText(text)
         self.notice.setStyleSheet(f"background: {colour}; color: white; padding: 6px")
         self.banner.setVisible(bool(text))
+
+    def _follow_jobs(self) -> None:
+        if not self.desk.jobs.busy():
+            self._delay.stop()
+            self.progress.hide()
+        elif not self._delay.isActive():
+            self._delay.start()
 
     def _show_progress(self, progress: Progress) -> None:
         self.bar.setRange(0, max(progress.total, 1))

@@ -88,10 +88,12 @@ class Jobs(QObject):
             if job.name == name if name else not job.quiet:
                 job.stop.set()
 
-    def close(self) -> None:
-        self.posted.disconnect(self._call)
+    def cancel_all(self) -> None:
         for job in self._running:
             job.stop.set()
+
+    def close(self) -> None:
+        self.cancel_all()
         for thread in self._running.values():
             thread.join()
         self._running.clear()

@@ -34,7 +34,7 @@ def view(path: AnyPath | None = None) -> None:
 
     dock = furnish(napari.Viewer(title=PLUGIN))
     if path is not None:
-        dock.desk.open([Path(path)])
+        dock.take([Path(path)])
     napari.run()
 
 

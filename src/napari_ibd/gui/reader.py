@@ -31,14 +31,14 @@ def read(path: str | list[str]) -> list[LayerData]:
         return [slide_layer(open_slide(path)) for path in paths if not path.is_dir()] or NO_LAYERS
     from napari_ibd.gui.launch import dock_of
 
-    desk = dock_of(viewer).desk
+    dock = dock_of(viewer)
     if len(paths) > 1 or paths[0].is_dir():
-        desk.open(paths)
+        dock.take(paths)
         return NO_LAYERS
     try:
         return [slide_layer(open_slide(paths[0]))]
     except IbdError as error:
-        desk.complained.emit(str(error))
+        dock.desk.complained.emit(str(error))
         return NO_LAYERS
 
 

@@ -91,7 +91,7 @@ class Engine:
         side = grid.frame.downsample(BLOCK_UM)
         blocks = corners // side - np.floor_divide(focus, side)
         turns = np.column_stack([np.hypot(*blocks.T), blocks])
-        order = np.lexsort(turns.T[::-1])
+        order = scores.unscored[np.lexsort(turns[scores.unscored].T[::-1])]
         size = max(min(self.batch_size[model], ceil(len(order) / self.threads)), 1)
         for start in range(0, len(order), size):
             rows = order[start : start + size]

@@ -30,20 +30,22 @@ class Result:
     site: str = ""
     rules: Mapping[str, Rule] = field(default_factory=dict)
     """By finding, where they differ from the model's own."""
+    patient: str = ""
+    fingerprint: str = ""
 
     def __repr__(self) -> str:
         return f"Result({len(self.tissue.sections)} sections, findings={self.findings})"
 
     @property
     def findings(self) -> list[str]:
-        return [finding.name for scores in self.scores for finding in scores.findings]
+        return list(dict.fromkeys(f.name for scores in self.scores for f in scores.findings))
 
     @cached_property
     def patches(self) -> pd.DataFrame:
         tables = [
             scores.patches.table.assign(
                 unfamiliar=False,
-                **{f"p_{f.name}": probability(self._logits(f.name)) for f in scores.findings},
+                **{f"p_{f.name}": probability(self.logits(f.name)) for f in scores.findings},
             )
             for scores in self.scores
         ]
@@ -71,8 +73,10 @@ class Result:
                 notes.append(f"Damaged tiles kept {lost} of the patches from being scored.")
             if scores.model and (reason := self.withheld(scores.findings[0].name)):
                 notes.append(f"No call from {scores.model.name}: {reason}.")
+            if scores.model and self.was_seen(scores.findings[0].name):
+                notes.append(f"{scores.model.name} was trained on this patient: no test of it.")
         stuck = "Every patch scores alike for {}. Check the model's input range."
-        return notes + [stuck.format(f) for f in self.findings if looks_stuck(self._logits(f))]
+        return notes + [stuck.format(f) for f in self.findings if looks_stuck(self.logits(f))]
 
     def describe(self, separator: str = "; ") -> str:
         """The tissue, and the slide's call for each finding."""
@@ -104,9 +108,14 @@ class Result:
         assert model is not None
         return withheld(model, synthetic=self.synthetic, mpp=self.tissue.frame.mpp, site=self.site)
 
+    def was_seen(self, finding: str) -> bool:
+        """Whether the finding's model learned from this slide or its patient."""
+        model = self.scores_of(finding).model
+        return bool(model and model.training and model.training.saw(self.patient, self.fingerprint))
+
     def verdicts(self, finding: str, level: str, numbers: Sequence[int]) -> list[Verdict]:
         """For each of these sections or fragments."""
-        scores, rule, logits = self.scores_of(finding), self.rule(finding), self._logits(finding)
+        scores, rule, logits = self.scores_of(finding), self.rule(finding), self.logits(finding)
         attention = scores.by_patch("attention", finding)
         groups = scores.patches.table[level].to_numpy()
         verdicts = [aggregate(rule, logits[groups == n], attention[groups == n]) for n in numbers]
@@ -117,7 +126,7 @@ class Result:
     def probability(self, finding: str) -> Heatmap:
         """Each patch's probability, as the mean where patches overlap."""
         scores = self.scores_of(finding)
-        grid, values = scores.patches.grid, probability(self._logits(finding)[scores.numbers])
+        grid, values = scores.patches.grid, probability(self.logits(finding)[scores.numbers])
         return Heatmap(grid, scores.numbers, values.astype(np.float32), whole_pixels(grid))
 
     def has_cam(self, finding: str) -> bool:
@@ -154,7 +163,8 @@ class Result:
     def _finding(self, name: str) -> Finding:
         return next(finding for finding in self.scores_of(name).findings if finding.name == name)
 
-    def _logits(self, finding: str) -> Array:
+    def logits(self, finding: str) -> Array:
+        """Calibrated, for every cell of the finding's grid; NaN where not scored."""
         calibration = self._finding(finding).calibration
         return calibration(self.scores_of(finding).by_patch("logits", finding))
 

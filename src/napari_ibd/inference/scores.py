@@ -33,6 +33,20 @@ class Scores:
     def findings(self) -> list[Finding]:
         return self.model.findings if self.model else []
 
+    @property
+    def unscored(self) -> Array:
+        """The rows that the engine has yet to fill."""
+        logits = self.arrays.get("logits-0")
+        return np.arange(len(self.numbers))[... if logits is None else np.isnan(logits[:, 0])]
+
+    def make_room(self, numbers: Array) -> None:
+        """Add rows for those of these patches that have none, as restored ones do not."""
+        if len(new := np.setdiff1d(numbers, self.numbers)):
+            self.numbers = np.append(self.numbers, new)
+            for name, old in self.arrays.items():
+                blank = np.full((len(new), *old.shape[1:]), np.nan, np.float32)
+                self.arrays[name] = np.concatenate([old, blank])
+
     def put(self, rows: Array, network: int, outputs: Outputs) -> None:
         # Logits come last, as they tell a reader in another thread that a row is done.
         for kind, values in reversed(vars(outputs).items()):
@@ -66,4 +80,5 @@ class Scores:
         spread = np.full(len(self.patches.table), np.nan)
         if (values := self.of(kind, name)) is not None:
             spread[self.numbers] = values
+            spread[self.patches.table["excluded"].to_numpy() != ""] = np.nan
         return spread

@@ -11,6 +11,7 @@ from napari_ibd.inference.scores import Scores
 from napari_ibd.slides.slide import Slide, open_slide
 from napari_ibd.study.store import stage_name
 from napari_ibd.study.study import Study, open_study
+from napari_ibd.tissue.edits import Edits
 from napari_ibd.tissue.find import find_tissue
 from napari_ibd.tissue.grid import Tiling, lay_patches
 from napari_ibd.tissue.tissue import Tissue, TissueSettings
@@ -59,22 +60,26 @@ class Analysis:
         self.check()
         stages = _Stages(self, slide, study)
         tissue = stages.tissue()
-        scores, pending = stages.scores(tissue)
-        result = Result(tissue, scores, slide.synthetic)
-        if study:
-            result = replace(result, site=study.details(slide).get("site", ""), rules=study.rules())
-        done, total = 0, sum(len(unscored.numbers) for unscored in pending.values())
-        if pending:
-            yield Progress("Scoring patches", done, total), result
-            for count in self.engine.score(slide, pending, self.cam, focus):
+        scores = stages.scores(tissue)
+
+        def result() -> Result:
+            if study:
+                return study.as_result(slide, tissue, scores)
+            return Result(tissue, scores, slide.synthetic, fingerprint=slide.fingerprint)
+
+        work = {m: own for m, own in zip(self.models, scores, strict=False) if len(own.unscored)}
+        done, total = 0, sum(len(own.unscored) for own in work.values())
+        if work:
+            filling = result()
+            yield Progress("Scoring patches", done, total), filling
+            for count in self.engine.score(slide, work, self.cam, focus):
                 done += count
-                yield Progress("Scoring patches", done, total), result
+                yield Progress("Scoring patches", done, total), filling
         stages.store(tissue, scores)
         folders = [str(model.folder) for model in self.models if model.folder]
         if study and folders and study.recall(MODELS) != folders:
             study.remember(MODELS, folders)
-        # A copy, as tables that were read from the unfinished result are cached in it.
-        yield Progress("Scoring patches", total, total), replace(result)
+        yield Progress("Scoring patches", total, total), result()
 
     @cached_property
     def model_fingerprints(self) -> list[str]:
@@ -89,8 +94,9 @@ class _Stages:
         self.results = study and study.results
         self.tissue_name = stage_name("tissue", slide.frame.mpp, analysis.settings.model_dump())
         self.reused: list[Tissue | Scores] = []
+        self.edits = Edits()
         if study:
-            study.register.add(slide)
+            self.edits = study.edits(study.register.add(slide).fingerprint)
 
     def tissue(self) -> Tissue:
         if self.results and (
@@ -104,22 +110,21 @@ class _Stages:
             return replace(tissue, notes=(*tissue.notes, note))
         return tissue
 
-    def scores(self, tissue: Tissue) -> tuple[list[Scores], dict[Model, Scores]]:
-        """Each model's scores, and those among them that are still to be filled."""
+    def scores(self, tissue: Tissue) -> list[Scores]:
+        """One for each model, with rows to fill for all that the study lacks."""
         if not self.analysis.models:
-            return [Scores.pending(None, lay_patches(tissue, self.analysis.tiling))], {}
-        cached: list[Scores | None] = [None] * len(self.analysis.models)
-        if self.results:
-            cached = [self.results.cached_scores(self.slide.fingerprint, n) for n in self.names]
-        scores, pending = [], {}
-        for model, found in zip(self.analysis.models, cached, strict=True):
-            if found:
-                self.reused.append(found)
-            else:
-                found = Scores.pending(model.config, lay_patches(tissue, model.config.feed))
-                pending[model] = found
-            scores.append(found)
-        return scores, pending
+            return [Scores.pending(None, lay_patches(tissue, self.analysis.tiling))]
+        every = []
+        for number, model in enumerate(self.analysis.models):
+            scores = self.results and self.results.cached_scores(
+                self.slide.fingerprint, self.names[number]
+            )
+            scores = scores or Scores.pending(model.config, lay_patches(tissue, model.config.feed))
+            scores.make_room(self.edits.patches(scores.patches, self.edits.tissue(tissue)).kept)
+            if scores.arrays and not len(scores.unscored):
+                self.reused.append(scores)
+            every.append(scores)
+        return every
 
     def store(self, tissue: Tissue, scores: list[Scores]) -> None:
         if self.results:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from napari_ibd.core.errors import IbdError, SlideError, in_brief
 from napari_ibd.core.tables import is_table
 from napari_ibd.core.values import AnyPath, Progress, Reporter, silent
-from napari_ibd.inference.result import Result
 from napari_ibd.pipeline.analysis import Analysis
 from napari_ibd.slides.folders import slides_in
 from napari_ibd.study.cohort.cohort import Cohort, counted
@@ -75,7 +74,7 @@ def _analyse(
 ) -> Outcome:
     try:
         result = analysis.run(study.add(path, mpp), study, progress)
-        return Outcome(path, summarise(result), tuple(result.notes))
+        return Outcome(path, result.describe(), tuple(result.notes))
     except IbdError as error:
         return Outcome(path, error=str(error))
     except (OSError, ValueError, RuntimeError, MemoryError) as error:
@@ -117,12 +116,3 @@ def expand(inputs: Iterable[AnyPath]) -> list[Path]:
             raise SlideError(f"{path}: this folder holds no slides. Check the path.")
         paths += found
     return list(dict.fromkeys(paths))
-
-
-def summarise(result: Result) -> str:
-    """One line: the tissue, and the slide's call for each finding."""
-    sections = result.sections
-    count = len(sections)
-    tissue = f"{count} section{'s' * (count != 1)}, {sections['area_mm2'].sum():.1f} mm²"
-    calls = [f"{finding}: {result.call(finding)}" for finding in result.findings]
-    return "; ".join([tissue if count else "no tissue", *calls])

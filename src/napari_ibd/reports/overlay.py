@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from napari_ibd.core.lazy import LazyImage
-from napari_ibd.core.values import Array
+from napari_ibd.core.values import Array, Pixels
 from napari_ibd.inference.aggregation import NO, NOT_ASSESSED, YES
 from napari_ibd.inference.heatmap import Heatmap
 from napari_ibd.inference.result import Result
@@ -22,6 +22,7 @@ type Ramp = tuple[tuple[float, str], ...]
 WARM: Ramp = ((0, "#8cf00000"), (0.35, "#8cf00000"), (0.5, "#8cf000a0"), (1, "#fff000ff"))
 COOL: Ramp = ((0, "#00c8ff00"), (0.35, "#00c8ff00"), (0.5, "#00c8ffa0"), (1, "#50ffffff"))
 CALL_COLOURS = {YES: "#d94801", NO: "#0b6fb8", NOT_ASSESSED: "#4d5560"}
+MARK_COLOURS = {YES: "#d94801", NO: "#0b6fb8", "unsure": "#a67c00", "excluded": "#4d5560"}
 OPACITY = 0.65
 SMOOTHING_UM = 40
 TOP_LEVEL = 1024
@@ -80,6 +81,20 @@ class Overlay:
             Heat(finest.at(finest.pixels >> n), tissue, (rows << count - n, columns << count - n))
             for n in range(count + 1)
         ]
+
+    def paint(self, result: Result, pixels: Pixels, x: int, y: int, size: int) -> Pixels:
+        """`pixels`, which show the level-0 square at `x`, `y`, with this overlay on them."""
+        heat = self.levels(result)[0]
+        left, top, side = (
+            round(n / result.tissue.frame.downsample(heat.mpp)) for n in (x, y, size)
+        )
+        values = cv2.resize(heat.window(left, top, side, side), pixels.shape[1::-1])
+        low, high = self.limits(result)
+        places = [low + place * (high - low) for place, _ in self.ramp]
+        channels = np.array([list(bytes.fromhex(colour[1:])) for _, colour in self.ramp]).T
+        rgba = np.dstack([np.interp(values, places, channel) for channel in channels])
+        cover = rgba[..., 3:] / 255 * OPACITY
+        return np.asarray(pixels * (1 - cover) + rgba[..., :3] * cover, np.uint8)
 
     def _source(self, result: Result) -> Heatmap | _Cellularity:
         match self.kind:

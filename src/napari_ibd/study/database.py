@@ -53,6 +53,9 @@ class Database:
         with self._connection("read") as connection:
             return connection.execute(query, values).fetchall()
 
+    def stamp(self) -> int:
+        return self.path.stat().st_mtime_ns if self.path.exists() else 0
+
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """One transaction, which is on disk when the block ends."""
@@ -85,7 +88,7 @@ class Database:
         try:
             if not self.path.is_file():
                 raise sqlite3.OperationalError("it is gone")
-            with closing(sqlite3.connect(self.path, WAIT_S, autocommit=True)) as connection:
+            with closing(sqlite3.connect(self.path, timeout=WAIT_S, autocommit=True)) as connection:
                 connection.row_factory = sqlite3.Row
                 yield connection
         except sqlite3.DatabaseError as error:

@@ -25,6 +25,15 @@ class Change:
     """Anything that JSON holds. None takes the key's value away."""
 
 
+@dataclass(frozen=True)
+class Edit:
+    number: int
+    time: str
+    author: str
+    summary: str
+    reverts: int | None
+
+
 class Journal:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -58,6 +67,34 @@ class Journal:
             *values,
         )
         return [Change(kind, slide, key, json.loads(value)) for slide, key, value in rows]
+
+    def edits(self, after: int = 0, author: str | None = None) -> list[Edit]:
+        """Oldest first."""
+        query = "SELECT * FROM edits WHERE id > ?1 AND (?2 IS NULL OR author = ?2) ORDER BY id"
+        return [Edit(*row) for row in self._database.read(query, after, author)]
+
+    def latest(self) -> int:
+        return self._database.read("SELECT max(id) FROM edits")[0][0] or 0
+
+    def touched(self, after: int, until: int) -> set[tuple[str, str]]:
+        """The kind and the slide of every change in these edits."""
+        query = "SELECT DISTINCT kind, slide FROM changes WHERE edit > ? AND edit <= ?"
+        return {(kind, slide) for kind, slide in self._database.read(query, after, until)}
+
+    def inverse(self, edit: int) -> list[Change]:
+        """What gives each key of an edit its earlier value, unless another person set it since."""
+        rows = self._database.read(
+            """SELECT kind, slide, key, (
+                SELECT value FROM changes AS old
+                WHERE (old.kind, old.slide, old.key) = (own.kind, own.slide, own.key)
+                AND old.edit < ?1 ORDER BY old.id DESC LIMIT 1)
+            FROM changes AS own WHERE edit = ?1 AND (SELECT author FROM edits WHERE id = ?1) = (
+                SELECT author FROM changes AS last JOIN edits ON edits.id = last.edit
+                WHERE (last.kind, last.slide, last.key) = (own.kind, own.slide, own.key)
+                ORDER BY last.id DESC LIMIT 1)""",
+            edit,
+        )
+        return [Change(*where, value and json.loads(value)) for *where, value in rows]
 
     def values(self, kind: str, slide: str = WHOLE_STUDY) -> dict[str, Any]:
         return {change.key: change.value for change in self.in_force(kind, slide)}

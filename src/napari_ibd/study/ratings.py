@@ -2,27 +2,34 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from typing import Annotated, Any, Literal
 
 import numpy as np
 import shapely
-from pydantic import Field, StrictInt, StringConstraints, field_validator
+from pydantic import Field, StrictInt, StringConstraints, ValidationError, field_validator
 
+from napari_ibd.core.errors import StudyError, in_brief
+from napari_ibd.core.geometry import Region
 from napari_ibd.core.values import Value
 from napari_ibd.study.journal import Change, now
 
 KIND = "rating"
+ARTIFACT = "artifact"
+"""A finding of its own: yes excludes a region, and no restores a patch that was dropped."""
 COLUMNS = ["section", "x", "y", "size", "finding", "value", "rater", "time", "blind", "note"]
+COLUMNS += ["wrong_reason"]
 
 type Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+type Scope = Literal["patch", "section", "slide"]
 
 
 class Rating(Value):
     slide: str
     """Its fingerprint."""
-    scope: Literal["patch", "section", "slide"]
+    scope: Scope
     polygon: str
     """Level-0 pixels as WKT. It, and not a section's number, says what was rated."""
     finding: Name
@@ -31,6 +38,8 @@ class Rating(Value):
     time: str = Field(default_factory=now)
     note: str = ""
     blind: bool = False
+    wrong_reason: bool = False
+    """The model's call is right, but Grad-CAM points elsewhere."""
 
     @field_validator("value", mode="before")
     @classmethod
@@ -42,11 +51,15 @@ class Rating(Value):
     def geometry(self) -> shapely.Geometry:
         return shapely.from_wkt(self.polygon)
 
-    def change(self, *, withdrawn: bool = False) -> Change:
-        """Its entry in the journal, which replaces the rater's earlier one for the same thing."""
+    @cached_property
+    def key(self) -> str:
+        """The same for all of one rater's answers to one question."""
         what = json.dumps([self.rater, self.finding, self.scope, self.polygon, self.blind])
+        return sha256(what.encode()).hexdigest()[:32]
+
+    def change(self, *, withdrawn: bool = False) -> Change:
         value = None if withdrawn else self.model_dump(exclude={"slide"}, exclude_defaults=True)
-        return Change(KIND, self.slide, sha256(what.encode()).hexdigest()[:32], value)
+        return Change(KIND, self.slide, self.key, value)
 
     def section(self, outlines: Sequence[shapely.Geometry]) -> int | None:
         """The section that today holds most of what was rated."""
@@ -54,12 +67,37 @@ class Rating(Value):
             return None
         return section_under(self.geometry, outlines)
 
+    def question(self, outlines: Sequence[shapely.Geometry]) -> object:
+        """Like `key`, but the same for any outline of one of today's sections."""
+        if self.scope == "section" and (number := self.section(outlines)):
+            return self.rater, self.finding, self.blind, number
+        return self.key
+
     def row(self, outlines: Sequence[shapely.Geometry]) -> dict[str, Any]:
         row = self.model_dump(include=set(COLUMNS)) | {"section": self.section(outlines)}
         if self.scope == "patch":
             x, y, right, _ = self.geometry.bounds
             row |= {"x": x, "y": y, "size": right - x}
         return row
+
+
+@dataclass(frozen=True)
+class Target(Region):
+    """A region that is about to be rated."""
+
+    scope: Scope = "patch"
+
+    def rating(self, **answer: Any) -> Rating:
+        try:
+            return Rating(slide=self.slide, scope=self.scope, polygon=self.polygon.wkt, **answer)
+        except ValidationError as error:
+            raise StudyError(f"The {self.scope} was not rated ({in_brief(error)}).") from error
+
+
+def restored(ratings: Sequence[Rating]) -> tuple[shapely.Geometry, ...]:
+    """The patches whose newest rating says that they are no artifact."""
+    newest = {r.polygon: r for r in ratings if (r.finding, r.scope) == (ARTIFACT, "patch")}
+    return tuple(rating.geometry for rating in newest.values() if rating.value == "no")
 
 
 def section_under(geometry: shapely.Geometry, outlines: Sequence[shapely.Geometry]) -> int | None:

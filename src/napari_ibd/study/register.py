@@ -1,12 +1,13 @@
 """The slides of a study, which it holds by reference."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Row
 
-from napari_ibd.core.errors import SlideError, StudyError
-from napari_ibd.core.values import AnyPath
+from napari_ibd.core.errors import MissingSlideError, SlideError, StudyError
+from napari_ibd.core.values import AnyPath, Progress, Reporter, silent
 from napari_ibd.slides.slide import Slide, open_slide
 from napari_ibd.study.database import Database
 
@@ -29,9 +30,9 @@ class Entry:
     def open(self) -> Slide:
         path = self.beside_study if self.beside_study and not self.path.exists() else self.path
         if not path.exists():
-            raise SlideError(
+            raise MissingSlideError(
                 f"{self.path}: the slide has moved or is gone. "
-                "Add it to the study from its new place, and its results return."
+                "Open it from its new place, and its results and ratings return."
             )
         slide = open_slide(path, self.mpp)
         if slide.fingerprint != self.fingerprint:
@@ -90,6 +91,16 @@ class Register:
                 (slide.fingerprint, name, str(path), relative, *facts),
             )
         return self.get(slide)
+
+    def find_again(self, paths: Sequence[Path], progress: Reporter = silent) -> list[Entry]:
+        """Note the new place of each of the study's slides among these files, by its content."""
+        found = []
+        for done, path in enumerate(paths):
+            progress(Progress("Looking for slides", done, len(paths)))
+            with suppress(SlideError):
+                if known := self.find(open_slide(path)):
+                    found.append(self.add(open_slide(path, known.mpp)))
+        return found
 
     def _entry(self, row: Row) -> Entry:
         fingerprint, name, path, relative, width, height, mpp, synthetic = row

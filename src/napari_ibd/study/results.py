@@ -20,8 +20,9 @@ class Results:
         self._folder = folder / RESULTS
         self._database = database
 
-    def analysed(self) -> set[str]:
-        return {row["slide"] for row in self._database.read("SELECT slide FROM analyses")}
+    def analysed(self) -> dict[str, int]:
+        """For each slide with a result, a number that changes when it is analysed again."""
+        return dict(self._database.read("SELECT slide, rowid FROM analyses"))
 
     def outlines(self, slide: str) -> list[shapely.Geometry]:
         """Its sections as last found, in order."""

@@ -1,28 +1,36 @@
 """The folder that holds one piece of work: slides by reference, results and ratings."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import shapely
-from pydantic import ValidationError
 
-from napari_ibd.core.errors import StudyError, in_brief
+from napari_ibd.core.errors import StudyError
 from napari_ibd.core.values import AnyPath
 from napari_ibd.inference.result import Result
+from napari_ibd.inference.scores import Scores
 from napari_ibd.models.config import Rule
 from napari_ibd.slides.slide import Slide, open_slide
 from napari_ibd.study import ratings
 from napari_ibd.study.database import FILE, Database
 from napari_ibd.study.journal import WHOLE_STUDY, Change, Journal
-from napari_ibd.study.ratings import Rating
+from napari_ibd.study.ratings import Rating, Target
 from napari_ibd.study.register import Entry, Register, SlideKey
 from napari_ibd.study.results import Results
+from napari_ibd.tissue.edits import Edits
 from napari_ibd.tissue.find import find_tissue
+from napari_ibd.tissue.tissue import Tissue
 
 DETAIL = "detail"
 """Journal kind: a slide's `patient`, `site`, `hospital` and `glass`, as text."""
+LISTING = "listing"
+"""Journal kind: a file's `name` in its cohort; a ready-cut image's `places` and `mpp` too."""
+SECTIONS = "sections"
+"""Journal kind: a slide's sections as a person redrew them, as WKT."""
 RULE = "rule"
 """Journal kind: by finding, the rule that the user chose in place of the model's."""
 
@@ -37,6 +45,10 @@ class Study:
 
     def __repr__(self) -> str:
         return f"Study({str(self.folder)!r})"
+
+    def stamp(self) -> int:
+        """Changes whenever any program writes to the study, and costs next to nothing."""
+        return self._database.stamp()
 
     def slides(self) -> list[Entry]:
         return self.register.all()
@@ -86,15 +98,37 @@ class Study:
         """The stored result, with no need of the slide's file or the models."""
         entry = self.register.get(slide)
         stages = self.results.read(entry.fingerprint, tables_only=tables_only)
-        if stages and stages[0].frame.mpp != entry.mpp:
-            return None  # It was made at a µm/px that has since been corrected.
-        site = self.details(entry).get("site", "")
-        return stages and Result(*stages, entry.synthetic, site, self.rules())
+        if not stages or stages[0].frame.mpp != entry.mpp:
+            return None  # Or it was made at a µm/px that has since been corrected.
+        return self.as_result(entry, *stages)
+
+    def as_result(self, slide: SlideKey, found: Tissue, scores: Sequence[Scores]) -> Result:
+        """Stages as they were computed, with all that people have entered since."""
+        entry = self.register.get(slide)
+        edits, details = self.edits(entry.fingerprint), self.details(entry)
+        tissue = edits.tissue(found)
+        return Result(
+            tissue,
+            [replace(own, patches=edits.patches(own.patches, tissue)) for own in scores],
+            entry.synthetic,
+            details.get("site", ""),
+            self.rules(),
+            details.get("patient", ""),
+            entry.fingerprint,
+        )
+
+    def edits(self, slide: str) -> Edits:
+        drawn = self.journal.values(SECTIONS, slide).get("", ())
+        return Edits(tuple(shapely.from_wkt(drawn)), ratings.restored(self.ratings_of(slide)))
 
     def outlines(self, slide: SlideKey) -> list[shapely.Geometry]:
-        """A slide's sections in order: as analysed, or else found now."""
+        """A slide's sections in order: as redrawn, as analysed, or else as found now."""
         entry = self.register.get(slide)
-        return self.results.outlines(entry.fingerprint) or find_tissue(entry.open()).outlines
+        return self._known_outlines(entry.fingerprint) or find_tissue(entry.open()).outlines
+
+    def _known_outlines(self, slide: str) -> list[shapely.Geometry]:
+        drawn = self.journal.values(SECTIONS, slide).get("", ())
+        return list(shapely.from_wkt(drawn)) or self.results.outlines(slide)
 
     def rate(
         self,
@@ -110,16 +144,28 @@ class Study:
         """Rate a section, a patch (x, y, size), or with neither the whole slide."""
         if isinstance(slide, Slide):
             self.register.add(slide)
-        entry = self.register.get(slide)
-        scope, polygon = self._region(entry, section, patch)
-        answer = {"finding": finding, "value": value, "rater": rater, "note": note}
-        try:
-            where = {"slide": entry.fingerprint, "scope": scope, "polygon": polygon.wkt}
-            rating = Rating.model_validate(where | answer)
-        except ValidationError as error:
-            raise StudyError(f"{entry.name}: not rated ({in_brief(error)}).") from error
-        summary = f"Rated a {scope} of {entry.name}: {rating.finding} {rating.value}"
-        self.journal.append([rating.change()], rating.rater, summary)
+        target = self.target(slide, section, patch)
+        self.record([target.rating(finding=finding, value=value, rater=rater, note=note)])
+
+    def record(self, made: Sequence[Rating]) -> None:
+        """One rater's ratings as one edit, in place of their earlier answers."""
+        first, keys = made[0], {rating.key for rating in made}
+        on_sections = [rating for rating in made if rating.scope == "section"]
+        old = [rating for rating in self.superseded(on_sections) if rating.key not in keys]
+        changes = [r.change(withdrawn=True) for r in old] + [rating.change() for rating in made]
+        what = f"a {first.scope}" if len(made) == 1 else f"{len(made)} regions"
+        if len({rating.slide for rating in made}) == 1 and (of := self.register.find(first.slide)):
+            what += f" of {of.name}"
+        self.journal.append(changes, first.rater, f"Rated {what}: {first.finding} {first.value}")
+
+    def superseded(self, made: Sequence[Rating]) -> list[Rating]:
+        """The ratings in force that answer the same questions, on any outline of a section."""
+        found = []
+        for slide in {rating.slide for rating in made}:
+            outlines = self._known_outlines(slide)
+            asked = {rating.question(outlines) for rating in made if rating.slide == slide}
+            found += [old for old in self.ratings_of(slide) if old.question(outlines) in asked]
+        return found
 
     def ratings_of(self, slide: str | None = None) -> list[Rating]:
         """Those in force, oldest first, of the slide with this fingerprint or of all."""
@@ -128,32 +174,34 @@ class Study:
         ]
 
     def ratings(self) -> pd.DataFrame:
+        names = {c.slide: c.value for c in self.journal.in_force(LISTING) if c.key == "name"}
+        names |= {entry.fingerprint: entry.name for entry in self.slides()}
         rows = []
-        for entry in self.slides():
-            if found := self.ratings_of(entry.fingerprint):
-                outlines = self.results.outlines(entry.fingerprint)
-                if not outlines and any(rating.scope == "section" for rating in found):
-                    outlines = self.outlines(entry)
-                rows += [{"slide": entry.name} | rating.row(outlines) for rating in found]
+        for slide, name in names.items():
+            if found := self.ratings_of(slide):
+                on_sections = any(rating.scope == "section" for rating in found)
+                outlines = self.outlines(slide) if on_sections else self._known_outlines(slide)
+                rows += [{"slide": name} | rating.row(outlines) for rating in found]
         table = pd.DataFrame(rows, columns=["slide", *ratings.COLUMNS])
         return table.astype(dict.fromkeys(["section", "x", "y", "size"], "Int64"))
 
-    def _region(
-        self, entry: Entry, section: int | None, patch: tuple[int, int, int] | None
-    ) -> tuple[str, shapely.Geometry]:
-        slide = shapely.box(0, 0, entry.width, entry.height)
+    def target(
+        self, slide: SlideKey, section: int | None = None, patch: tuple[int, int, int] | None = None
+    ) -> Target:
+        entry = self.register.get(slide)
+        whole = shapely.box(0, 0, entry.width, entry.height)
         if patch is not None:
             x, y, size = map(round, patch)
             box = shapely.box(x, y, x + size, y + size)
-            if size < 1 or not box.intersection(slide).area:
+            if size < 1 or not (box & whole).area:
                 raise StudyError(f"{entry.name}: the patch {patch} does not lie on the slide.")
-            return "patch", box
+            return Target(entry.fingerprint, box)
         if section is None:
-            return "slide", slide
+            return Target(entry.fingerprint, whole, "slide")
         outlines = self.outlines(entry)
         if not 1 <= section <= len(outlines):
             raise StudyError(f"{entry.name}: there is no section {section}, only {len(outlines)}.")
-        return "section", outlines[section - 1]
+        return Target(entry.fingerprint, outlines[section - 1], "section")
 
 
 def is_study(path: AnyPath) -> bool:

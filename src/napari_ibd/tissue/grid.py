@@ -66,19 +66,26 @@ def lay_patches(tissue: Tissue, tiling: Tiling) -> Patches:
     on_tissue = tissue.labels == TISSUE
     share = boxes.mean(on_tissue)
     nuclei = boxes.mean(tissue.cellularity * on_tissue) / 255
-    fragment = boxes.commonest(tissue.fragments, where=share > 0)
+    section, fragment = locate_patches(tissue, grid)
     x, y = grid.corners()
     table = {
         "x": x,
         "y": y,
         "size": grid.size,
-        "section": tissue.section_of[fragment].astype(int),
+        "section": section,
         "fragment": fragment,
         "tissue": share,
         "cellularity": np.divide(nuclei, share, out=np.full(len(x), np.nan), where=share > 0),
         "excluded": _reasons(tissue, tiling.tissue_rule, boxes, share, fragment),
     }
     return Patches(grid, pd.DataFrame(table))
+
+
+def locate_patches(tissue: Tissue, grid: Grid) -> tuple[Array, Array]:
+    """The section and the fragment that fill most of each patch, or 0."""
+    boxes = _Boxes(grid, tissue)
+    fragment = boxes.commonest(tissue.fragments, where=boxes.mean(tissue.fragments > 0) > 0)
+    return tissue.section_of[fragment].astype(int), fragment
 
 
 def _reasons(

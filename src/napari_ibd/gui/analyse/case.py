@@ -1,6 +1,6 @@
 """The study's slides in a table, with patient and site to edit."""
 
-from qtpy.QtCore import QModelIndex, QSignalBlocker, Qt
+from qtpy.QtCore import QEvent, QModelIndex, QSignalBlocker, Qt
 from qtpy.QtWidgets import (
     QCompleter,
     QHeaderView,
@@ -14,7 +14,7 @@ from qtpy.QtWidgets import (
 
 from napari_ibd.gui.controls import plain
 from napari_ibd.gui.desk import Desk
-from napari_ibd.review.worklist import SITES, Item
+from napari_ibd.review.worklist import SITES, Item, model_call
 
 COLUMNS = ("slide", "patient", "site", "result")
 EDITABLE = ("patient", "site")
@@ -25,6 +25,7 @@ class CaseTable(QTableWidget):
         super().__init__(0, len(COLUMNS))
         self.desk = desk
         self._rows: dict[str, int] = {}
+        self._finding = ""
         self.setHorizontalHeaderLabels([name.capitalize() for name in COLUMNS])
         self.setToolTip(
             "Click a slide to see it. Typing a patient or site fills all selected rows."
@@ -38,19 +39,27 @@ class CaseTable(QTableWidget):
         self.setItemDelegateForColumn(COLUMNS.index("site"), _SiteEditor(self))
         self.itemChanged.connect(self._edit)
         self.cellClicked.connect(self._show)
-        desk.items_changed.connect(self._fill)
-        desk.item_changed.connect(self._fill_row)
-        desk.overlay_changed.connect(self._fill)
+        desk.catalogue.changed.connect(self._fill)
+        desk.catalogue.item_changed.connect(self._fill_row)
+        desk.overlay_changed.connect(lambda: self._finding == desk.finding or self._fill())
         desk.slide_changed.connect(self._follow)
 
+    def event(self, event: QEvent) -> bool:
+        """A letter typed here starts a patient's name, and is no shortcut."""
+        if event.type() == QEvent.Type.ShortcutOverride and event.text().isalnum():
+            event.accept()
+            return True
+        return super().event(event)
+
     def _fill(self) -> None:
-        self._rows = {key: row for row, key in enumerate(self.desk.items)}
+        self._finding = self.desk.finding
+        self._rows = {key: row for row, key in enumerate(self.desk.catalogue.items)}
         self.setRowCount(len(self._rows))
         for key in self._rows:
             self._fill_row(key)
 
     def _fill_row(self, key: str) -> None:
-        item = self.desk.items[key]
+        item = self.desk.catalogue.items[key]
         texts = item.details | {"slide": item.entry.name, "result": self._state(item)}
         with QSignalBlocker(self):
             for column, name in enumerate(COLUMNS):
@@ -66,9 +75,9 @@ class CaseTable(QTableWidget):
     def _state(self, item: Item) -> str:
         if item.summary is None:
             return "" if item.entry.mpp else "no µm/px"
-        if item.verdicts(self.desk.finding):
-            return item.summary.tally(self.desk.finding).brief
-        return "measured" if item.summary.sections else "no tissue"
+        if not item.summary.count:
+            return "no tissue"
+        return model_call(item.sections(self.desk.finding)) or "measured"
 
     def _follow(self) -> None:
         slide = self.desk.slide
@@ -76,10 +85,8 @@ class CaseTable(QTableWidget):
             self.setCurrentCell(row, 0)
 
     def _show(self, row: int) -> None:
-        entry = list(self.desk.items.values())[row].entry
-        if not self.desk.slide or self.desk.slide.fingerprint != entry.fingerprint:
-            with self.desk.noticing():
-                self.desk.show(entry)
+        with self.desk.noticing():
+            self.desk.show(list(self._rows)[row])
 
     def _edit(self, cell: QTableWidgetItem) -> None:
         desk, keys = self.desk, list(self._rows)
@@ -88,8 +95,8 @@ class CaseTable(QTableWidget):
         assert desk.study is not None
         with desk.noticing():
             desk.study.describe([keys[row] for row in sorted(rows)], desk.rater, **details)
-        with desk.noticing():
-            desk.reload(stale="site" in details)
+            desk.sync()
+        self._fill()
 
 
 class _SiteEditor(QStyledItemDelegate):

@@ -30,10 +30,14 @@ class ModelChooser(QPushButton):
         self._set([])
 
     def add(self, folder: Path) -> None:
+        self.offer(folder)
+        self._set([*dict.fromkeys([*self.folders, folder.resolve()])])
+
+    def offer(self, folder: Path) -> None:
+        """List it in the menu from now on."""
         folder = folder.resolve()
         recent = [str(folder), *(path for path in self._recent() if path != str(folder))]
         preferences().setValue("models", json.dumps(recent[:RECENT]))
-        self._set([*dict.fromkeys([*self.folders, folder])])
 
     def _recent(self) -> list[str]:
         return list(json.loads(str(preferences().value("models", "[]"))))

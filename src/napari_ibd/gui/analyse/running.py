@@ -68,7 +68,8 @@ def analyse(
                 if step.done < step.total and monotonic() - drawn > REDRAW_EVERY_S:
                     job.post(desk.deliver, entry.fingerprint, result, True)
                     drawn = monotonic()
-            job.post(desk.stored, entry.fingerprint, study.result(entry))
+            job.post(desk.deliver, entry.fingerprint, result)
+            job.post(desk.sync)
         except IbdError as error:
             job.post(desk.complained.emit, str(error))
         focus = (0, 0)

@@ -17,8 +17,6 @@ from napari_ibd.gui.desk import Desk
 from napari_ibd.inference.result import Result
 from napari_ibd.models.config import Rule
 from napari_ibd.pipeline.analysis import Analysis
-from napari_ibd.slides.slide import Slide
-from napari_ibd.study.study import Study
 from napari_ibd.tissue.grid import GLASS
 from napari_ibd.tissue.tissue import TISSUE
 
@@ -61,7 +59,7 @@ class AnalyseTab(QScrollArea):
         for signal, action in [
             (self.tiling.run.changed, lambda: self._preview(_count_patches, "grid", "excluded")),
             (self.artifacts.run.changed, lambda: self._preview(_count_artifacts, "artifacts")),
-            (self.inference.run.changed, lambda: self._start([self._open()[1].fingerprint])),
+            (self.inference.run.changed, self.score_this_slide),
             (self.aggregation.run.changed, lambda: self._set_rule(self.aggregation.rule())),
             (self.aggregation.reset.changed, lambda: self._set_rule(None)),
         ]:
@@ -70,11 +68,6 @@ class AnalyseTab(QScrollArea):
         desk.result_changed.connect(self._show_result)
         desk.overlay_changed.connect(self._show_result)
         desk.jobs.changed.connect(lambda: self.analyse.setEnabled(not desk.jobs.busy(JOB)))
-
-    def _open(self) -> tuple[Study, Slide]:
-        if not self.desk.study or not self.desk.slide:
-            raise IbdError(f"No slide is open. {WELCOME}")
-        return self.desk.study, self.desk.slide
 
     def plan(self) -> running.Plan:
         analysis = Analysis(
@@ -86,12 +79,20 @@ class AnalyseTab(QScrollArea):
         )
         return running.Plan(self.models.folders, self.tiling.changes(), analysis)
 
+    def score_this_slide(self) -> None:
+        self._start([self.desk.opened()[1].fingerprint])
+
     def _all(self) -> None:
-        study, slide = self._open()
+        study, slide = self.desk.opened()
         self._start([slide.fingerprint, *(entry.fingerprint for entry in study.slides())])
 
     def _start(self, slides: list[str]) -> None:
-        desk, (study, _), plan, focus = self.desk, self._open(), self.plan(), self.camera.centre
+        desk, (study, _), plan, focus = (
+            self.desk,
+            self.desk.opened(),
+            self.plan(),
+            self.camera.centre,
+        )
         known = {entry.fingerprint: entry for entry in study.slides()}
         entries = [known[key] for key in dict.fromkeys(slides)]
         self.layers.wanted -= {"grid", "excluded", "artifacts"}
@@ -104,7 +105,7 @@ class AnalyseTab(QScrollArea):
         )
 
     def _preview(self, count: Callable[[Result], str], *roles: str) -> None:
-        plan, (_, slide) = self.plan(), self._open()
+        plan, (_, slide) = self.plan(), self.desk.opened()
 
         def show(result: Result) -> None:
             self.layers.wanted |= set(roles)
@@ -114,19 +115,18 @@ class AnalyseTab(QScrollArea):
         self.desk.jobs.start("Finding tissue", lambda _: running.preview(plan, slide), show)
 
     def _set_rule(self, rule: Rule | None) -> None:
-        desk, (study, slide) = self.desk, self._open()
+        desk, (study, slide) = self.desk, self.desk.opened()
         if not (result := study.result(slide, tables_only=True)) or not result.findings:
             raise IbdError("There are no scores to make calls from. Choose a model and analyse.")
         if rule:
             result.with_rule(desk.finding, rule)
         study.set_rule(desk.finding, rule, desk.rater)
-        desk.reload(stale=True)
+        desk.sync()
 
     def _set_mpp(self) -> None:
-        study, slide = self._open()
-        entry = study.register.get(study.add(slide.path, self.mpp.value()))
-        self.desk.reload(stale=True)
-        self.desk.show(entry)
+        study, slide = self.desk.opened()
+        study.add(slide.path, self.mpp.value())
+        self.desk.sync()
 
     def _show_slide(self) -> None:
         if slide := self.desk.slide:

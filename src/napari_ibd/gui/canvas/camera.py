@@ -44,9 +44,22 @@ class Camera:
         self._camera.zoom = times / MPP_AT_1X
 
     @property
+    def pans(self) -> bool:
+        return bool(self._camera.mouse_pan)
+
+    @pans.setter
+    def pans(self, pans: bool) -> None:
+        self._camera.mouse_pan = self._camera.mouse_zoom = pans
+
+    @property
+    def downsample(self) -> float:
+        """Level-0 pixels to one of the screen's."""
+        return float(1 / self._camera.zoom / self._scale)
+
+    @property
     def view(self) -> Box:
         x, y = self.centre
-        down, across = (n / 2 / self._camera.zoom / self._scale for n in self._viewer.canvas.size)
+        down, across = (n / 2 * self.downsample for n in self._viewer.canvas.size)
         return x - across, y - down, x + across, y + down
 
     def fit(self, box: Box, margin: float = 0.1) -> None:

@@ -14,12 +14,10 @@ from napari_ibd.study.cohort.cohort import DETAILS, Cohort, CohortSlide, Section
 from napari_ibd.study.cohort.problems import Problem
 from napari_ibd.study.cohort.rows import inspect
 from napari_ibd.study.journal import WHOLE_STUDY, Change
-from napari_ibd.study.study import DETAIL, Study
+from napari_ibd.study.study import DETAIL, LISTING, Study
 
 LABEL = "label"
 """Journal kind: by finding, the `slide`'s label and its `sections`' labels."""
-LISTING = "listing"
-"""Journal kind: a file's `name` in the table; a ready-cut image's `places` and `mpp` too."""
 NEGATIVE = "negative"
 """Journal kind: by finding, what `no` stands for."""
 
