@@ -15,10 +15,10 @@ from .models.model import load_model as load_model
 from .models.model import new_model as new_model
 from .pipeline.analysis import predict as predict
 from .pipeline.batch import predict_all as predict_all
-from .reports.overview import numbered_overview as numbered_overview
-from .reports.overview import write_overviews as write_overviews
 from .reports.card import model_card as model_card
 from .reports.card import show_model as show_model
+from .reports.overview import numbered_overview as numbered_overview
+from .reports.overview import write_overviews as write_overviews
 from .slides.slide import Slide as Slide
 from .slides.slide import info as info
 from .slides.slide import open_slide as open_slide
