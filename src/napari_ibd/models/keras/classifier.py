@@ -60,12 +60,14 @@ def patch_size(model: Any, size: int | None) -> int:
     """The side of the model's input: the file's, or `size` where that is open."""
     shapes = [tensor.shape[1:] for tensor in getattr(model, "inputs", [])] or [(None, None, 3)]
     match shapes, len(getattr(model, "outputs", [None])):
-        case [(None, None, 3)], 1 if size is None:
-            raise ModelError("takes images of any size. Give the size it learned from with --size.")
-        case [(rows, columns, 3)], 1 if rows == columns:
-            if rows and size not in (None, rows):
+        case [(None, None, 3)], 1:
+            if size is None:
+                raise ModelError("takes any size of image. Give the one it learned with --size.")
+            return size
+        case [(int(rows), columns, 3)], 1 if rows == columns:
+            if size not in (None, rows):
                 raise ModelError(f"takes images of {rows} px, not {size}. Leave out --size.")
-            return int(rows or size)
+            return rows
         case _, outputs:
             raise ModelError(
                 f"has the input {' and '.join(map(str, shapes))} and {outputs} output layer(s). "

@@ -110,7 +110,7 @@ def _candidates(classifier: Classifier) -> Iterator[tuple[str, dict[str, Any], N
     with suppress(NotPlainError):
         yield "keras-stack", *convert(classifier.trace, classifier.softmax)
     options = {"description": classifier.description, "softmax": classifier.softmax}
-    graph = KerasGraph(classifier.outputs, **options)
+    graph = KerasGraph(classifier.outputs, classifier.description, classifier.softmax)
     weights = classifier.model.get_weights()
     graph.load_state_dict({str(place): torch.tensor(w) for place, w in enumerate(weights)})
     yield "keras-graph", options, graph

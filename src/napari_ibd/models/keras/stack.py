@@ -32,7 +32,8 @@ class LogOdds(nn.Module):
 
 _TORCH_LAYERS = """
     AdaptiveAvgPool2d AdaptiveMaxPool2d AvgPool2d BatchNorm1d BatchNorm2d Conv2d Linear MaxPool2d
-    ReplicationPad2d ZeroPad2d ELU GELU Hardswish LeakyReLU ReLU ReLU6 SELU SiLU Sigmoid Softplus Tanh
+    ReplicationPad2d ZeroPad2d
+    ELU GELU Hardswish LeakyReLU ReLU ReLU6 SELU SiLU Sigmoid Softplus Tanh
 """
 LAYERS: dict[str, Callable[..., nn.Module]] = {
     **{name: getattr(nn, name) for name in _TORCH_LAYERS.split()},
