@@ -14,12 +14,12 @@ from napari_ibd.models.config import Feed
 from napari_ibd.models.devices import choose_device
 from napari_ibd.study.cohort.cohort import Cohort
 from napari_ibd.study.cohort.read import CohortSource, read_cohort
+from napari_ibd.study.ratings import ARTIFACT
 from napari_ibd.training.cache import Stack
 from napari_ibd.training.embeddings import embed
 from napari_ibd.training.examples import cut_examples
 from napari_ibd.training.heads import fit_linear
 from napari_ibd.training.recipes import make_recipe
-from napari_ibd.training.teaching.sheet import ARTIFACT
 from napari_ibd.training.train import _base_model, _labelled
 
 COLUMNS = ["slide", "section", "label", "doubt", "x", "y", "size", "fingerprint"]

@@ -33,9 +33,11 @@ class Shelf:
         """Today's tissue and its patches' scores. The file is opened only for what is missing."""
         source, results = self.pupil.source, self.study.results
         result = self.study.result(entry, tables_only=not self.pupil.base)
-        tissue = result.tissue if result else self._tissue(entry, opened)
-        analysed = self._analysed(result)
-        patches = analysed.patches if analysed else lay_patches(tissue, source.config.feed)
+        edits = self.study.edits(entry.fingerprint)
+        tissue = result.tissue if result else edits.tissue(self._tissue(entry, opened))
+        patches = edits.patches(lay_patches(tissue, source.config.feed), tissue)
+        if analysed := self._analysed(result):
+            patches = analysed.patches
         name = stage_name("embeddings", self.pupil.fingerprint, entry.mpp)
         known = [analysed] if analysed else []
         if len(_missing(patches, known)):

@@ -13,10 +13,10 @@ from napari_ibd.study.register import Entry
 from napari_ibd.study.study import Study, open_study
 from napari_ibd.training.teaching import quality, record
 from napari_ibd.training.teaching.fit import most_useful
-from napari_ibd.training.teaching.lessons import Lessons
+from napari_ibd.training.teaching.lessons import QUICK, STALE, Lessons
 from napari_ibd.training.teaching.maps import Box, Maps
 from napari_ibd.training.teaching.pupil import Pupil
-from napari_ibd.training.teaching.sheet import Sheet, bearing_on
+from napari_ibd.training.teaching.rated import RatedSlide, bearing_on
 from napari_ibd.training.teaching.shelf import Shelf
 
 OPEN_SLIDES = 4
@@ -35,10 +35,12 @@ class Teacher:
         """By fingerprint, why a rated slide is not in the fit, such as that its file has moved."""
         self._pupil = pupil = Pupil(self.finding, base, choose_device(device))
         self._shelf, self._maps = Shelf(study, pupil), Maps(pupil)
-        self._sheets = LRUCache[str, Sheet](OPEN_SLIDES)
+        self._in_view = LRUCache[str, RatedSlide](OPEN_SLIDES)
         self._lessons = Lessons(correcting=base is not None)
         self._details: dict[str, dict[str, str]] = {}
         self._read: dict[str, int] = {}
+        """By fingerprint, a hash of the ratings that its lesson was made from."""
+        self._quality = 0, quality.TOO_FEW
         self._loaded, self._weights = False, pupil.no_change
 
     @property
@@ -50,10 +52,12 @@ class Teacher:
     ) -> None:
         """See that the study holds the slide's embeddings. Call it again if its tissue changes."""
         entry = self.study.register.add(slide)
-        sheet = Sheet(entry, *self._shelf.take(entry, lambda: slide, progress, focus), self._pupil)
-        self._sheets[entry.fingerprint] = sheet
+        rated = RatedSlide(
+            entry, *self._shelf.take(entry, lambda: slide, progress, focus), self._pupil
+        )
+        self._in_view[entry.fingerprint] = rated
         self._read.pop(entry.fingerprint, None)
-        sheet.read(self._ratings(entry))  # Now, so that the first click is as quick as any.
+        rated.read(self._ratings(entry))  # Now, so that the first click is as quick as any.
 
     def refit(self, changed: str | None = None, progress: Reporter = silent) -> None:
         """Read the ratings again, or only those of the slide with this fingerprint, and fit."""
@@ -70,9 +74,9 @@ class Teacher:
 
     def scores(self, slide: Slide) -> Scores:
         """Under the current fit, and of this finding alone. `explain` fills in its Grad-CAM."""
-        weights, sheet = self._fitted(), self._sheet(slide)
+        weights, rated = self._fitted(), self._rated(slide)
         training = record.limits(self._lessons.all(), self._details, self.base)
-        return self._pupil.rescored(sheet.scores, sheet.rows.logits(weights), training)
+        return self._pupil.rescored(rated.scores, rated.rows.logits(weights), training)
 
     def explain(self, slide: Slide, scores: Scores, box: Box, progress: Reporter = silent) -> None:
         """Fill in Grad-CAM where a level-0 box meets the latest scores and it is still missing."""
@@ -80,21 +84,25 @@ class Teacher:
 
     def propose(self, slide: Slide) -> int | None:
         """The grid number of the patch to rate next; None once all are rated."""
-        sheet = self._sheet(slide)
-        sheet.read(self._ratings(sheet.entry))
-        if not sheet.unrated.any():
+        rated = self._rated(slide)
+        rated.read(self._ratings(rated.entry))
+        if not rated.unrated.any():
             return None
-        return int(sheet.scores.numbers[most_useful(sheet.rows, self._weights, sheet.unrated)])
+        return int(rated.scores.numbers[most_useful(rated.rows, self._weights, rated.unrated)])
 
     def quality(self) -> str:
         if not self.ready:
             return quality.TOO_FEW
+        count, (then, sentence) = sum(self.counts), self._quality
+        if count > QUICK and abs(count - then) <= STALE * count:
+            return sentence  # A few clicks among so many change nothing that is worth the wait.
         training = self.base and self.base.config.training
         patients = {
             slide: self._details[slide].get("patient", "") for slide in self._lessons.by_slide
         }
         seen = {slide for slide, who in patients.items() if training and training.saw(who, slide)}
-        return quality.describe(self._lessons, seen)
+        self._quality = count, quality.describe(self._lessons, seen)
+        return self._quality[1]
 
     def model(self, progress: Reporter = silent) -> Model:
         """From every rating in the study, or not at all."""
@@ -120,15 +128,15 @@ class Teacher:
             )
         return self._weights
 
-    def _sheet(self, slide: Slide) -> Sheet:
-        if slide.fingerprint not in self._sheets:
+    def _rated(self, slide: Slide) -> RatedSlide:
+        if slide.fingerprint not in self._in_view:
             self.embed(slide)
-        return self._sheets[slide.fingerprint]
+        return self._in_view[slide.fingerprint]
 
     def _ratings(self, entry: Entry) -> list[Rating]:
         """Empty where there is nothing to learn and no slide in view to keep up to date."""
         teaching, artifacts = bearing_on(self.finding, self.study.ratings_of(entry.fingerprint))
-        return teaching + artifacts if teaching or entry.fingerprint in self._sheets else []
+        return teaching + artifacts if teaching or entry.fingerprint in self._in_view else []
 
     def _learn(self, entry: Entry, progress: Reporter) -> None:
         slide, ratings = entry.fingerprint, self._ratings(entry)
@@ -146,12 +154,12 @@ class Teacher:
             self._read.pop(slide, None)
             self.missed[slide] = str(error)
 
-    def _stored(self, entry: Entry, progress: Reporter) -> Sheet:
+    def _stored(self, entry: Entry, progress: Reporter) -> RatedSlide:
         """Without taking the place of a slide in view."""
-        sheet = self._sheets.get(entry.fingerprint)
-        if sheet and sheet.entry == entry:
-            return sheet
-        return Sheet(entry, *self._shelf.take(entry, entry.open, progress), self._pupil)
+        rated = self._in_view.get(entry.fingerprint)
+        if rated and rated.entry == entry:
+            return rated
+        return RatedSlide(entry, *self._shelf.take(entry, entry.open, progress), self._pupil)
 
 
 def teach(

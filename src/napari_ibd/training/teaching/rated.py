@@ -12,7 +12,7 @@ from napari_ibd.study.cohort.cohort import CohortSlide
 from napari_ibd.study.cohort.labels import ABNORMAL, KINDS_OF_ABNORMAL
 from napari_ibd.study.cohort.regions import YES, Regions
 from napari_ibd.study.cohort.values import values
-from napari_ibd.study.ratings import Rating
+from napari_ibd.study.ratings import ARTIFACT, Rating
 from napari_ibd.study.register import Entry
 from napari_ibd.tissue.grid import Patches
 from napari_ibd.tissue.tissue import Tissue
@@ -20,7 +20,6 @@ from napari_ibd.training.teaching.fit import Rows, moments
 from napari_ibd.training.teaching.lessons import Lesson
 from napari_ibd.training.teaching.pupil import Pupil
 
-ARTIFACT = "artifact"
 ROUNDING = 1.5
 """Neighbours can overlap by a level-0 pixel, as each corner is rounded on its own."""
 
@@ -33,7 +32,7 @@ def bearing_on(finding: str, ratings: Iterable[Rating]) -> tuple[list[Rating], l
     return teaching, [r for r in ratings if r.finding.casefold() == ARTIFACT != name]
 
 
-class Sheet:
+class RatedSlide:
     """Arrays have a row for each of `scores.numbers`."""
 
     def __init__(self, entry: Entry, tissue: Tissue, scores: Scores, pupil: Pupil) -> None:
