@@ -20,6 +20,7 @@ from napari_ibd.training.embeddings import embed
 from napari_ibd.training.examples import cut_examples
 from napari_ibd.training.heads import fit_linear
 from napari_ibd.training.recipes import make_recipe
+from napari_ibd.training.teaching.fit import on_one_core
 from napari_ibd.training.train import _base_model, _labelled
 
 COLUMNS = ["slide", "section", "label", "doubt", "x", "y", "size", "fingerprint"]
@@ -77,7 +78,8 @@ def doubts(
     logits = np.zeros(len(table))
     for done, fold in enumerate(numbers := np.unique(folds), 1):
         learn = _sample(np.flatnonzero(folds != fold), values)
-        head = fit_linear(read(rows[learn]), values[learn], np.ones(len(learn)), PENALTY)
+        with on_one_core():
+            head = fit_linear(read(rows[learn]), values[learn], np.ones(len(learn)), PENALTY)
         test = np.flatnonzero(folds == fold)
         for part in np.array_split(test, len(test) // MOST_TO_LEARN + 1):
             logits[part] = head.answers(read(rows[part]))[0]

@@ -6,11 +6,13 @@ show a bias, so this way its cells add up to the logit, and normal tissue stays 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize
 from scipy.special import expit
+from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from napari_ibd.core.values import Array
 
@@ -18,6 +20,12 @@ FREEDOM = 2.0
 """In log-odds, how far ratings are expected to set one patch apart from the average."""
 SHIFT, SHIFT_OF_BASE = 2.0, 0.5
 """How far they are expected to move all patches together: from scratch, and in a correction."""
+_POOLS = ThreadpoolController()
+
+
+def on_one_core() -> Any:
+    """Small products that are spread over cores take 50 times as long while any core is busy."""
+    return _POOLS.limit(limits=1, user_api="blas")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +49,7 @@ class Rows:
         return cls(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
 
     def logits(self, weights: Array) -> Array:
-        return np.asarray(self.offsets + self.features @ weights)
+        return np.asarray(self.offsets + np.vecdot(self.features, weights))
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +84,9 @@ class Belief:
             misfit = (np.logaddexp(0, logits) - logits * rows.values).sum()
             return misfit + z @ z / 2, errors @ rows.features @ self.basis + z
 
-        z = minimize(loss, np.zeros(self.basis.shape[1]), jac=True, method="L-BFGS-B", tol=1e-6).x
-        return np.asarray(self.weights + self.basis @ z, np.float32)
+        with on_one_core():
+            z = minimize(loss, np.zeros(len(self.basis.T)), jac=True, method="L-BFGS-B", tol=1e-6).x
+            return np.asarray(self.weights + self.basis @ z, np.float32)
 
     def after(self, rows: Rows) -> Belief:
         """A belief that stands in for these ratings from now on (Laplace's approximation)."""
