@@ -19,7 +19,7 @@ from napari_ibd.training.fits import Fit, Fitter
 from napari_ibd.training.folds import Fold, Plan
 from napari_ibd.training.recipes import Recipe
 from napari_ibd.training.run import Validation
-from napari_ibd.training.streams import cores, side_by_side
+from napari_ibd.training.streams import side_by_side
 
 
 def describe(
@@ -38,7 +38,7 @@ def describe(
     names = set(patches["slide"])
     slides = [slide for slide in cohort.slides if slide.name in names]
     settings = recipe.model_dump() | asdict(plan) | {"sensitivity": validation.sensitivity}
-    settings["mpp"] = examples.feed.mpp
+    settings |= examples.feed.model_dump(include={"mpp", "padding"})
     if (
         "encoder" in settings
         and Path(folder := settings["encoder"].removeprefix("local-dir:")).is_dir()
@@ -75,8 +75,7 @@ def assemble(
     model = _joined(fitter, fits, findings)
     engine = Engine([model], fitter.device)
     tasks = [partial(cam_scale, engine, model, examples, finding) for finding in findings]
-    streams = min(len(tasks), cores())
-    scales = side_by_side(tasks, "Scaling Grad-CAM", 2 * SAMPLE * len(tasks), progress, streams)
+    scales = side_by_side(tasks, "Scaling Grad-CAM", 2 * SAMPLE * len(tasks), progress)
     findings = [
         f.model_copy(update={"cam_scale": s}) for f, s in zip(findings, scales, strict=True)
     ]

@@ -9,7 +9,7 @@ from napari_ibd.inference.engine import Engine
 from napari_ibd.models.model import Model
 from napari_ibd.models.network import Device
 from napari_ibd.training.cache import BLOCK, Stack, cache_path, read, store
-from napari_ibd.training.streams import Tick, cores, side_by_side
+from napari_ibd.training.streams import Tick, side_by_side
 
 
 def embed(pixels: Stack, encoder: Model, device: Device, progress: Reporter = silent) -> Stack:
@@ -30,5 +30,5 @@ def embed(pixels: Stack, encoder: Model, device: Device, progress: Reporter = si
     if missing := [part for part in dict.fromkeys(parts) if not part[0].exists()]:
         total = sum(count for *_, count in missing)
         tasks = [partial(compute, *part) for part in missing]
-        side_by_side(tasks, "Embedding patches", total, progress, cores())
+        side_by_side(tasks, "Embedding patches", total, progress)
     return Stack(paths, pixels.counts, together=BLOCK)

@@ -21,7 +21,7 @@ from napari_ibd.tissue.find import find_tissue
 from napari_ibd.tissue.grid import Patches, lay_patches
 from napari_ibd.tissue.tissue import Tissue, TissueSettings
 from napari_ibd.training.cache import BLOCK, Stack, cache_path, facts_of, store
-from napari_ibd.training.streams import Tick, cores, side_by_side
+from napari_ibd.training.streams import Tick, side_by_side
 
 VALUES = ["train", "section_truth", "slide_truth"]
 
@@ -48,7 +48,7 @@ def cut_examples(cohort: Cohort, feed: Feed, progress: Reporter = silent) -> Exa
     images = [slide for slide in cohort.slides if slide.kind == "patch"]
     tasks = [partial(_cut_slide, slide, cohort.findings, feed) for slide in slides]
     tasks += [partial(_cut_images, b, cohort.findings, feed) for b in batched(images, BLOCK)]  # noqa: B911
-    cuts = side_by_side(tasks, "Cutting patches", len(cohort.slides), progress, cores())
+    cuts = side_by_side(tasks, "Cutting patches", len(cohort.slides), progress)
     if not (cuts := [cut for cut in cuts if cut.count]):
         raise CohortError(f"{cohort.source}: no slide has a usable patch. Check their µm/px.")
     counts = [cut.count for cut in cuts]

@@ -60,7 +60,7 @@ class Fitter:
         total = sum(lesson.work for *_, lesson in jobs)
         tasks = [partial(self._fit_one, *job) for job in jobs]
         try:
-            return side_by_side(tasks, stage, total, progress, self._streams(len(jobs)))
+            return side_by_side(tasks, stage, total, progress, *self._streams(len(jobs)))
         except (MemoryError, torch.OutOfMemoryError) as error:
             raise ModelError(
                 f"{self.recipe.name}: training does not fit in the memory of {self.device.label}. "
@@ -75,14 +75,16 @@ class Fitter:
         inputs = [path.name for path in self.inputs.paths]
         return cache_path("runs", repr(self.recipe), self.seed, self.device.name, inputs, values)
 
-    def _streams(self, jobs: int) -> int:
-        """A small network gains little from a second core, so each fit gets one.
+    def _streams(self, jobs: int) -> tuple[int, int]:
+        """How many fits run at once, and on how many cores each.
 
-        A few more fits than cores all run at once, so that no core idles through the last.
+        A small network gains little from more cores, and crawls if another program takes one of
+        them. A few more fits than cores all run at once, so that no core idles through the last.
         """
         if self.device.name != "cpu" or self.recipe.name == "resnet18":
-            return 1
-        return jobs if jobs < 3 * cores() else cores()
+            return 1, cores()
+        streams = jobs if jobs < 3 * cores() else cores()
+        return streams, min(max(cores() // (2 * streams), 1), 4)
 
     def _lesson(self, finding: str, fold: Fold, epochs: int) -> Lesson:
         train, validation = (

@@ -62,7 +62,7 @@ def fit_linear(embeddings: Array, values: Array, weights: Array, penalty: float)
     from sklearn.linear_model import LogisticRegression
 
     mean, spread = standardisation(embeddings)
-    line = LogisticRegression(C=1 / penalty, max_iter=2000)
+    line = LogisticRegression(alpha=penalty, max_iter=2000)
     line.fit((embeddings - mean) / spread, values, weights)
     head = Head(embeddings.shape[1])
     weights_and_bias = {"weight": line.coef_, "bias": line.intercept_}

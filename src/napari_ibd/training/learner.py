@@ -126,6 +126,8 @@ class Descender[R: Descent](Learner[R]):
 
     def _epoch(self, epoch: int) -> dict[str, float]:
         self.network.train()
+        decays = (epoch - 1) // self.recipe.decay_every
+        self.optimiser.param_groups[0]["lr"] = self.recipe.rate * self.recipe.decay**decays
         total, steps = torch.zeros(()), 0
         for loss in self.losses(epoch, np.random.default_rng([*self.lesson.seed, epoch])):
             loss.backward()  # type: ignore[no-untyped-call]

@@ -57,7 +57,7 @@ class SectionCNNLearner(_PixelLearner[SectionCNNRecipe]):
         for parent in list(self.network.modules()):
             for name, layer in parent.named_children():
                 if isinstance(layer, nn.Dropout):
-                    setattr(parent, name, _Dropout(layer.p, self.generator))
+                    setattr(parent, name, _Dropout(layer.p * self.recipe.dropout, self.generator))
         # Keras's epsilon.
         options: dict[str, Any] = {"lr": self.recipe.rate, "eps": 1e-7, "fused": True}
         self.optimiser = torch.optim.Adam(self.network.parameters(), **options)
@@ -71,7 +71,8 @@ class SectionCNNLearner(_PixelLearner[SectionCNNRecipe]):
             # Keras's running mean would remember its arbitrary start for some 700 steps.
             for norm in norms:
                 norm.momentum = max(0.01, 1 / step)
-            logits = self.logits(self.tensor(self.read(self.rows[batch])))
+            pixels = self.read(self.rows[batch])
+            logits = self.logits(self.tensor(flipped(pixels, rng) if self.recipe.flips else pixels))
             l1 = torch.stack([kernel.abs().sum() for kernel in kernels]).sum()
             yield cross_entropy(logits, self.tensor(self.values[batch])) + self.recipe.l1 * l1
 
@@ -104,13 +105,17 @@ class ResNet18Learner(_PixelLearner[ResNet18Recipe]):
 
     def losses(self, epoch: int, rng: Generator) -> Iterator[Tensor]:
         recipe, weights = self.recipe, balancing(self.values)
-        decays = (epoch - 1) // recipe.decay_every
-        self.optimiser.param_groups[0]["lr"] = recipe.rate * recipe.decay**decays
         for batch in batches(len(self.rows), recipe.batch, rng):
             pixels = self.tensor(self.read(self.rows[batch]))
             pixels = torch.stack([jitter(p, recipe.jitter, recipe.hue, rng) for p in pixels])
             values, weight = self.tensor(self.values[batch]), self.tensor(weights[batch])
             yield cross_entropy(self.logits(pixels), values, weight)
+
+
+def flipped(pixels: Array, rng: Generator) -> Array:
+    """Each patch in one of its eight orientations."""
+    mirrored = (patch[:: rng.choice([1, -1])] for patch in pixels)
+    return np.array([np.rot90(patch, int(rng.integers(4))) for patch in mirrored])
 
 
 def jitter(pixels: Tensor, strength: float, hue: float, rng: Generator) -> Tensor:

@@ -25,6 +25,7 @@ class Recipe(Value):
     size: Size = 224
     mpp: Mpp = 2
     overlap: Overlap = 0
+    padding: Literal["glass", "black"] = "glass"
     validation: Validation = 0.2
     """The share of a fold's other patients that is held back to make its choices."""
 
@@ -38,6 +39,9 @@ class Descent(Recipe):
     keep: Literal["accuracy", "loss"] = "accuracy"
     """The epoch that is best by this, on the validation patients, is kept."""
     patience: PositiveInt = 50
+    decay: Share = 1
+    """What the rate is multiplied by, after each `decay_every` epochs."""
+    decay_every: PositiveInt = 1
 
 
 class SectionCNNRecipe(Descent):
@@ -48,11 +52,15 @@ class SectionCNNRecipe(Descent):
     size: Size = 128
     mpp: Mpp = 8
     overlap: Overlap = 0.25
+    padding: Literal["glass", "black"] = "black"
     validation: Validation = 0.15
     epochs: PositiveInt = 300
     batch: PositiveInt = 4
     rate: PositiveFloat = 1e-4
     l1: NonNegativeFloat = 1e-4
+    dropout: float = Field(default=1, ge=0, le=3)
+    """As a multiple of the published rates."""
+    flips: bool = False
 
 
 class ResNet18Recipe(Descent):

@@ -19,12 +19,17 @@ def cores() -> int:
 
 
 def side_by_side[T](
-    tasks: Sequence[Callable[[Tick], T]], stage: str, total: int, progress: Reporter, streams: int
+    tasks: Sequence[Callable[[Tick], T]],
+    stage: str,
+    total: int,
+    progress: Reporter,
+    streams: int | None = None,
+    cores_each: int = 1,
 ) -> list[T]:
     """The tasks' results. An error in a task, or from `progress`, stops them all."""
     meter = _Meter()
     progress(Progress(stage, 0, total))
-    with torch_threads(streams, max(cores() // streams, 1)) as pool:
+    with torch_threads(streams or cores(), cores_each) as pool:
         try:
             futures = [pool.submit(task, meter.tick) for task in tasks]
             pending = set(futures)

@@ -13,6 +13,7 @@ from napari_ibd.core.files import whole
 from napari_ibd.core.values import AnyPath, Reporter, silent
 from napari_ibd.evaluation.rules import check_sensitivity
 from napari_ibd.inference.limits import MOST_ENLARGEMENT
+from napari_ibd.models.config import Feed
 from napari_ibd.models.devices import choose_device
 from napari_ibd.models.encoders import load_encoder
 from napari_ibd.models.model import Model, check_destination, new_model
@@ -100,9 +101,8 @@ def _labelled(cohort: Cohort) -> Cohort:
 def _base_model(recipe: Recipe, cohort: Cohort) -> Model:
     """What learning starts from, with the feed that this cohort gives it."""
     feed = (ResNet18 if recipe.name == "resnet18" else SectionCNN).FEED
-    changes = recipe.model_dump(include={"size", "mpp", "overlap"})
-    feed = feed.model_copy(update=changes | ({"padding": "glass"} if recipe.frozen else {}))
-    feed = feed_for(cohort, feed)
+    changes = recipe.model_dump(include=set(Feed.model_fields))
+    feed = feed_for(cohort, feed.model_copy(update=changes))
     for slide in cohort.slides:
         if slide.kind == "slide" and slide.mpp > feed.mpp * MOST_ENLARGEMENT:
             raise CohortError(

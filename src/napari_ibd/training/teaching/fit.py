@@ -18,7 +18,7 @@ from napari_ibd.core.values import Array
 
 FREEDOM = 2.0
 """In log-odds, how far ratings are expected to set one patch apart from the average."""
-SHIFT, SHIFT_OF_BASE = 2.0, 0.5
+SHIFT, SHIFT_OF_BASE = 2.0, 1.0
 """How far they are expected to move all patches together: from scratch, and in a correction."""
 _POOLS = ThreadpoolController()
 

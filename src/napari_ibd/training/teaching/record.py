@@ -54,9 +54,16 @@ def history(
     corrected = training.settings.get("corrected", {}) | {finding: counts}
     # The figures were those of the model before it was corrected.
     metrics = {name: figures for name, figures in training.metrics.items() if name != finding}
-    seen = {_hash(training.salt, name) for name in [*map(_patient, patients), *slides]}
     changes = {"settings": training.settings | {"corrected": corrected}, "metrics": metrics}
-    return training.model_copy(update=changes | {"seen": tuple(sorted(seen.union(training.seen)))})
+    return _also_seen(training.model_copy(update=changes), patients, slides)
+
+
+def _also_seen(training: Training, patients: set[str], slides: list[str]) -> Training:
+    """The earlier names are known only as hashes, so their salt has to stay."""
+    if not training.seen:
+        return training.having_seen(patients, slides)
+    seen = {_hash(training.salt, name) for name in [*map(_patient, patients), *slides]}
+    return training.model_copy(update={"seen": tuple(sorted(seen.union(training.seen)))})
 
 
 def _named(lessons: Sequence[Lesson], details: Details, key: str) -> set[str]:
