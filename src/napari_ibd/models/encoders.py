@@ -33,7 +33,7 @@ def load_encoder(name: str, feed: Feed) -> Model:
 def with_heads(encoder: Model, heads: Sequence[nn.Module], findings: Sequence[Finding]) -> Model:
     """The encoder under one head for each finding: a `linear` layer, and perhaps a `gate`."""
     config = encoder.config.networks[0]
-    gates = [head.gate for head in heads if hasattr(head, "gate")]
+    gates = [head.get_submodule("gate") for head in heads if hasattr(head, "gate")]
     options = config.options | ({"attention": True} if gates else {})
     config = config.model_copy(update={"findings": tuple(findings), "options": options})
     network = build_network(config)
@@ -55,7 +55,8 @@ def _pretrained(name: str, size: int) -> Any:
 
     source = "local-dir:" if Path(name).is_dir() else "hf-hub:" * ("/" in name and ":" not in name)
     arguments = resolve_model_input_args(source + name, {"input_size": (3, size, size)})
-    return create_model(**arguments | {"pretrained": True, "num_classes": 0})
+    arguments.update(pretrained=True, num_classes=0)
+    return create_model(**arguments)
 
 
 def _as_model(source: Any, feed: Feed) -> Model:

@@ -11,6 +11,7 @@ from napari_ibd.tissue.grid import TissueRule
 
 FILTERS = (16, 32, 64, 128)
 DROPOUT = (0.10, 0.15, 0.20, 0.25)
+GLASS = 0.95
 
 
 class SectionCNN(SplitNetwork):
@@ -43,6 +44,16 @@ class SectionCNN(SplitNetwork):
                 nn.init.xavier_uniform_(layer.weight)
                 nn.init.zeros_(layer.bias)
 
+    @torch.no_grad()
+    def zero_on_glass(self) -> None:
+        """Shift the feature map so that bare glass has no Grad-CAM. The logits stay as they are.
+
+        Batch norm leaves its zero anywhere, and a shift commutes with the pools that follow.
+        """
+        glass = self.trunk.eval()(torch.full((1, 3, 64, 64), GLASS))[0, :, 0, 0]
+        self.trunk[-1].get_parameter("bias").sub_(glass)
+        self.head.get_parameter("0.bias").add_(self.head.get_parameter("0.weight") @ glass)
+
     def speed_up(self) -> None:
         layers = list(self.trunk)
         blocks = [_PoolFirst(layers[n], layers[n + 2]) for n in range(0, len(layers) - 3, 5)]
@@ -53,7 +64,7 @@ class ELU(nn.ELU):
     """Torch's own calls expm1, which takes some CPUs longer than all of the convolutions."""
 
     def forward(self, inputs: Tensor) -> Tensor:
-        outputs: Tensor = _ELUFunction.apply(inputs)  # type: ignore[no-untyped-call]
+        outputs: Tensor = _ELUFunction.apply(inputs)
         return outputs
 
 

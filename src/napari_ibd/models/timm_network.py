@@ -5,6 +5,7 @@ from math import isqrt
 from typing import Any
 
 import timm
+import torch
 from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
 
@@ -32,7 +33,7 @@ class TimmNetwork(SplitNetwork):
         model = self.trunk.model
         if features.ndim == 3:
             tokens = features[:, getattr(model, "num_prefix_tokens", 0) :]
-            features = tokens.unflatten(1, (isqrt(tokens.shape[1]), -1))
+            features = torch.unflatten(tokens, 1, (isqrt(tokens.shape[1]), -1))
         elif getattr(model, "output_fmt", "NCHW") == "NCHW":
             return features
         return features.permute(0, 3, 1, 2)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -37,13 +38,6 @@ def describe(
     patches = patches[~patches.index.duplicated()]
     names = set(patches["slide"])
     slides = [slide for slide in cohort.slides if slide.name in names]
-    settings = recipe.model_dump() | asdict(plan) | {"sensitivity": validation.sensitivity}
-    settings |= examples.feed.model_dump(include={"mpp", "padding"})
-    if (
-        "encoder" in settings
-        and Path(folder := settings["encoder"].removeprefix("local-dir:")).is_dir()
-    ):
-        settings["encoder"] = Path(folder).resolve().name
     training = Training(
         recipe=recipe.name,
         synthetic=any(slide.synthetic for slide in slides),
@@ -54,11 +48,21 @@ def describe(
             "sections": patches.groupby(["slide", "section"]).ngroups,
             "patches": len(patches),
         },
-        settings=settings,
+        settings=_settings(recipe, examples)
+        | asdict(plan)
+        | {"sensitivity": validation.sensitivity},
         epochs={fit.finding: fit.course.kept for fit in fits if fit.course.kept},
         metrics=validation.assessment.summary() if validation.assessment else {},
     )
     return training.having_seen(set(patches["patient"]), {slide.fingerprint for slide in slides})
+
+
+def _settings(recipe: Recipe, examples: Examples) -> dict[str, Any]:
+    settings = recipe.model_dump() | examples.feed.model_dump(include={"mpp", "padding"})
+    if "encoder" in settings:
+        folder = Path(settings["encoder"].removeprefix("local-dir:"))
+        settings["encoder"] = folder.resolve().name if folder.is_dir() else settings["encoder"]
+    return settings
 
 
 def assemble(

@@ -47,7 +47,9 @@ def cut_examples(cohort: Cohort, feed: Feed, progress: Reporter = silent) -> Exa
     slides = [slide for slide in cohort.slides if slide.kind == "slide"]
     images = [slide for slide in cohort.slides if slide.kind == "patch"]
     tasks = [partial(_cut_slide, slide, cohort.findings, feed) for slide in slides]
-    tasks += [partial(_cut_images, b, cohort.findings, feed) for b in batched(images, BLOCK)]  # noqa: B911
+    tasks += [
+        partial(_cut_images, b, cohort.findings, feed) for b in batched(images, BLOCK, strict=False)
+    ]
     cuts = side_by_side(tasks, "Cutting patches", len(cohort.slides), progress)
     if not (cuts := [cut for cut in cuts if cut.count]):
         raise CohortError(f"{cohort.source}: no slide has a usable patch. Check their µm/px.")

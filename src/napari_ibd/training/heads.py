@@ -28,8 +28,9 @@ class Head(nn.Module):
 
     def __init__(self, width: int, attention: bool = False) -> None:
         super().__init__()
-        self.linear = nn.utils.skip_init(nn.Linear, width, 1)
-        nn.init.zeros_(self.linear.weight), nn.init.zeros_(self.linear.bias)
+        self.linear = nn.utils.skip_init(nn.Linear, width, 1)  # type: ignore[no-untyped-call]
+        for weights in self.linear.parameters():
+            nn.init.zeros_(weights)
         if attention:
             self.gate = Gate(width)
 

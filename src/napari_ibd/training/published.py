@@ -30,7 +30,7 @@ class _PixelLearner[R: Descent](Descender[R]):
         self.rows = self.lesson.train.index.to_numpy()
         self.values = self.lesson.train["train"].to_numpy(np.float32)
 
-    def trained(self) -> SplitNetwork:
+    def trained(self) -> Any:
         network = self.seeded(self.build)
         network.load_state_dict(self.network.state_dict())
         return network.eval()
@@ -50,6 +50,11 @@ class _PixelLearner[R: Descent](Descender[R]):
 class SectionCNNLearner(_PixelLearner[SectionCNNRecipe]):
     def build(self) -> SplitNetwork:
         return SectionCNN(1)
+
+    def trained(self) -> Any:
+        network = super().trained()
+        network.zero_on_glass()
+        return network
 
     def start(self) -> None:
         super().start()
@@ -126,4 +131,5 @@ def jitter(pixels: Tensor, strength: float, hue: float, rng: Generator) -> Tenso
     for change in (adjust.adjust_brightness, adjust.adjust_contrast, adjust.adjust_saturation):
         image = change(image, rng.uniform(1 - strength, 1 + strength))
     image = adjust.adjust_hue(image, rng.uniform(-hue, hue))
-    return (image.flip(2) if rng.random() < 0.5 else image).permute(1, 2, 0)
+    turned: Tensor = image.flip(2) if rng.random() < 0.5 else image
+    return turned.permute(1, 2, 0)

@@ -9,7 +9,7 @@ import napari_ibd as ibd
 from napari_ibd.models.config import Feed, Finding
 from napari_ibd.models.devices import choose_device
 from napari_ibd.models.encoders import load_encoder, with_heads
-from napari_ibd.models.section_cnn import ELU
+from napari_ibd.models.section_cnn import ELU, GLASS
 from napari_ibd.models.split import as_input
 from napari_ibd.training.heads import Head
 from training.cohorts import write_encoder
@@ -51,3 +51,19 @@ def test_the_quick_elu_has_torchs_values_and_gradient():
     ours, theirs = ELU()(inputs), torch.nn.ELU()(inputs)
     torch.testing.assert_close(ours, theirs)
     torch.testing.assert_close(*(torch.autograd.grad(y.sum(), inputs) for y in (ours, theirs)))
+
+
+def test_glass_loses_its_heat_and_the_logits_stay():
+    torch.manual_seed(0)
+    model = ibd.new_model("section-cnn", ["active"])
+    pixels = np.random.default_rng(0).integers(256, size=(2, 128, 128, 3), dtype="u1")
+    pixels[0] = round(GLASS * 255)
+
+    def run():
+        return model.networks[0].runner(model.config.feed, choose_device("cpu"))(pixels, True)
+
+    before = run()
+    model.networks[0].zero_on_glass()
+    after = run()
+    np.testing.assert_allclose(after.logits, before.logits, atol=1e-5)
+    assert abs(after.cam[0]).max() < abs(before.cam[0]).max() / 50
