@@ -16,10 +16,11 @@ from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from napari_ibd.core.values import Array
 
-FREEDOM = 2.0
-"""In log-odds, how far ratings are expected to set one patch apart from the average."""
-SHIFT, SHIFT_OF_BASE = 2.0, 1.0
-"""How far they are expected to move all patches together: from scratch, and in a correction."""
+FREEDOM, FREEDOM_OF_BASE = 2.0, 1.0
+"""How far, in log-odds, ratings are expected to move all patches together, and to set one apart:
+from scratch, and in a correction."""
+SHORTLIST = 0.05
+"""The share of unrated patches, the least sure, that a proposal is chosen from."""
 _POOLS = ThreadpoolController()
 
 
@@ -65,13 +66,11 @@ class Belief:
         """Before any rating. `moments` are those of patches at large, rated or not."""
         count, total, squares = moments
         mean = total / count
-        variance = (squares / count - mean**2).clip(0)
-        # What is added keeps a feature that hardly varies from counting as much as the rest.
-        variance += variance.mean() + 1e-6 * np.mean(mean**2) + 1e-12
-        constant = mean / variance / (1 + mean @ (mean / variance))
-        scale = FREEDOM * np.sqrt(2 / (variance * len(mean)))
-        centred = np.diag(scale) - np.outer(constant, mean * scale)
-        basis = np.column_stack([centred, constant * (SHIFT_OF_BASE if correcting else SHIFT)])
+        # What is added keeps patches that are all alike from dividing by zero.
+        variance = squares / count - mean**2 * (1 - 1e-6) + 1e-12
+        constant = mean / (variance.mean() + mean @ mean)
+        centred = (np.eye(len(mean)) - np.outer(constant, mean)) / variance.sum() ** 0.5
+        basis = np.column_stack([centred, constant]) * (FREEDOM_OF_BASE if correcting else FREEDOM)
         return cls(np.zeros(len(mean), np.float32), basis.astype(np.float32))
 
     def fit(self, rows: Rows) -> Array:
@@ -104,11 +103,11 @@ def moments(features: Array) -> Array:
 
 
 def most_useful(rows: Rows, weights: Array, unrated: Array) -> int:
-    """The row to rate next: the one whose answer is least sure.
+    """The row to rate next: the most typical of those whose answer is least sure.
 
-    After only yes, that is the patch least like those, and so the likeliest no.
+    An odd patch is often unsure too, but its answer says little about any other.
     """
-    doubt = -np.abs(rows.logits(weights))
-    if np.ptp(doubt) == 0:  # Nothing is known yet, so begin with the most typical patch.
-        doubt = -np.linalg.norm(rows.features - rows.features.mean(0), axis=1)
-    return int(np.where(unrated, doubt, -np.inf).argmax())
+    rows_left, sureness = np.flatnonzero(unrated), np.abs(rows.logits(weights))[unrated]
+    unsure = rows_left[sureness <= np.quantile(sureness, SHORTLIST)]
+    oddness = np.linalg.norm(rows.features[unsure] - rows.features.mean(0), axis=1)
+    return int(unsure[oddness.argmin()])

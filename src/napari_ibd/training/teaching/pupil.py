@@ -43,7 +43,7 @@ class Pupil:
             )
         feed = self.model.config.feed
         self.runner: Any = self.network.runner(feed, device)
-        self.trial = self.runner(np.zeros((1, feed.size, feed.size, 3), np.uint8), True)
+        self.trial: Any = self.runner(np.zeros((1, feed.size, feed.size, 3), np.uint8), True)
         """Outputs for one blank patch, for their shapes."""
         self.no_change = np.zeros(_layers(self.network)[-1].in_features, np.float32)
 

@@ -92,7 +92,7 @@ class _RatedPixels:
 
     def __init__(self, lessons: Sequence[Lesson], feed: Feed) -> None:
         self.feed, self.open = feed, lru_cache(8)(Entry.open)
-        self.places = [(x.entry, *at) for x in lessons for at in x.places[:, :2].tolist()]
+        self.places = [(each.entry, x, y) for each in lessons for x, y, *_ in each.places.tolist()]
 
     def __getitem__(self, rows: Iterable[int]) -> Array:
         places = (self.places[row] for row in rows)
