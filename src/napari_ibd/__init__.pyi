@@ -19,6 +19,7 @@ from .reports.card import model_card as model_card
 from .reports.card import show_model as show_model
 from .reports.overview import numbered_overview as numbered_overview
 from .reports.overview import write_overviews as write_overviews
+from .reports.training import write_training_report as write_training_report
 from .slides.slide import Slide as Slide
 from .slides.slide import info as info
 from .slides.slide import open_slide as open_slide
