@@ -11,3 +11,24 @@ def data():
     if not folder:
         pytest.skip("set NAPARI_IBD_DATA to the folder of real data")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def biopsy_file(tmp_path_factory):
+    from slidemaking import biopsy
+
+    return biopsy(tmp_path_factory.mktemp("slides") / "biopsy.tiff")
+
+
+@pytest.fixture
+def slide(biopsy_file):
+    import napari_ibd as ibd
+
+    return ibd.open_slide(biopsy_file)
+
+
+@pytest.fixture
+def study(tmp_path):
+    import napari_ibd as ibd
+
+    return ibd.open_study(tmp_path / "study")

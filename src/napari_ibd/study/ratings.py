@@ -20,7 +20,7 @@ KIND = "rating"
 ARTIFACT = "artifact"
 """A finding of its own: yes excludes a region, and no restores a patch that was dropped."""
 COLUMNS = ["section", "x", "y", "size", "finding", "value", "rater", "time", "blind", "note"]
-COLUMNS += ["wrong_reason"]
+COLUMNS += ["wrong_reason", "round", "showing", "seconds"]
 
 type Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 type Scope = Literal["patch", "section", "slide"]
@@ -38,6 +38,10 @@ class Rating(Value):
     time: str = Field(default_factory=now)
     note: str = ""
     blind: bool = False
+    round: str = ""
+    showing: str = ""
+    """Within a round, the code that the region was shown under. A hidden repeat has its own."""
+    seconds: float | None = None
     wrong_reason: bool = False
     """The model's call is right, but Grad-CAM points elsewhere."""
 
@@ -54,12 +58,14 @@ class Rating(Value):
     @cached_property
     def key(self) -> str:
         """The same for all of one rater's answers to one question."""
-        what = json.dumps([self.rater, self.finding, self.scope, self.polygon, self.blind])
+        what = json.dumps(
+            [self.rater, self.finding, self.scope, self.polygon, self.round, self.showing]
+        )
         return sha256(what.encode()).hexdigest()[:32]
 
     def change(self, *, withdrawn: bool = False) -> Change:
-        value = None if withdrawn else self.model_dump(exclude={"slide"}, exclude_defaults=True)
-        return Change(KIND, self.slide, self.key, value)
+        value = self.model_dump(exclude={"slide"}, exclude_defaults=True) | {"time": self.time}
+        return Change(KIND, self.slide, self.key, None if withdrawn else value)
 
     def section(self, outlines: Sequence[shapely.Geometry]) -> int | None:
         """The section that today holds most of what was rated."""
@@ -70,7 +76,7 @@ class Rating(Value):
     def question(self, outlines: Sequence[shapely.Geometry]) -> object:
         """Like `key`, but the same for any outline of one of today's sections."""
         if self.scope == "section" and (number := self.section(outlines)):
-            return self.rater, self.finding, self.blind, number
+            return self.rater, self.finding, self.round, self.showing, number
         return self.key
 
     def row(self, outlines: Sequence[shapely.Geometry]) -> dict[str, Any]:

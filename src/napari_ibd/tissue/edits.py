@@ -42,7 +42,8 @@ class Edits:
             return laid
         table = laid.table.copy()
         if self.sections:
-            table["section"], table["fragment"] = locate_patches(tissue, laid.grid)
+            half = table["tissue"].to_numpy() / 2
+            table["section"], table["fragment"] = locate_patches(tissue, laid.grid, half)
             table.loc[(table["section"] == 0) & (table["excluded"] == ""), "excluded"] = OUTSIDE
         if self.restored and tissue.outlines:
             boxes = laid.boxes()

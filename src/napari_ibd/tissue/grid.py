@@ -81,10 +81,10 @@ def lay_patches(tissue: Tissue, tiling: Tiling) -> Patches:
     return Patches(grid, pd.DataFrame(table))
 
 
-def locate_patches(tissue: Tissue, grid: Grid) -> tuple[Array, Array]:
-    """The section and the fragment that fill most of each patch, or 0."""
+def locate_patches(tissue: Tissue, grid: Grid, least: Array | float = 0) -> tuple[Array, Array]:
+    """The section and fragment that fill most of each patch; 0 unless they fill over `least`."""
     boxes = _Boxes(grid, tissue)
-    fragment = boxes.commonest(tissue.fragments, where=boxes.mean(tissue.fragments > 0) > 0)
+    fragment = boxes.commonest(tissue.fragments, where=boxes.mean(tissue.fragments > 0) > least)
     return tissue.section_of[fragment].astype(int), fragment
 
 

@@ -1,0 +1,60 @@
+import json
+
+import pytest
+from slidemaking import lively
+
+import napari_ibd as ibd
+
+
+@pytest.fixture
+def folder(tmp_path):
+    lively("section-cnn", ["active", "chronic"]).save(tmp_path / "m")
+    return tmp_path / "m"
+
+
+def test_a_saved_model_is_the_same_model(folder):
+    loaded = ibd.load_model(folder)
+    assert loaded.findings == ["active", "chronic"]
+    assert loaded.fingerprint() == lively("section-cnn", ["active", "chronic"]).fingerprint()
+    assert loaded.fingerprint() != lively("section-cnn", ["active", "chronic"], 1).fingerprint()
+
+
+def test_the_section_cnn_has_the_published_layers():
+    [network] = ibd.new_model("section-cnn", ["active"]).networks
+    convolutions = sum(9 * a * b + b for a, b in [(3, 16), (16, 32), (32, 64), (64, 128)])
+    expected = convolutions + 2 * (16 + 32 + 64 + 128) + (128 * 256 + 256) + 257
+    assert sum(weights.numel() for weights in network.parameters()) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil"),
+    [
+        ("weights.safetensors", lambda content: content[:-100]),
+        ("weights.safetensors", lambda content: content[:-4] + b"\1\2\3\4"),
+        ("config.json", lambda content: content[:50]),
+        ("config.json", lambda content: b"[1]"),
+        ("config.json", lambda content: content.replace(b'"size": 128', b'"size": 0')),
+        ("config.json", lambda content: content.replace(b'": "section-cnn",', b'": "os:system",')),
+    ],
+)
+def test_a_damaged_model_gives_one_line(folder, name, spoil):
+    (folder / name).write_bytes(spoil((folder / name).read_bytes()))
+    with pytest.raises(ibd.ModelError, match=r"\A.*m: the model is damaged.*again\.\Z"):
+        ibd.load_model(folder)
+
+
+def test_a_newer_format_is_refused(folder):
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"format": 99}))
+    with pytest.raises(ibd.ModelError, match="newer"):
+        ibd.load_model(folder)
+
+
+def test_saving_leaves_a_folders_other_files_alone(folder, tmp_path):
+    (folder / "notes.txt").write_text("mine")
+    ibd.new_model("section-cnn", ["granuloma"]).save(folder)
+    assert ibd.load_model(folder).findings == ["granuloma"]
+    assert (folder / "notes.txt").read_text() == "mine"
+    (tmp_path / "config.json").write_text("another program's")
+    with pytest.raises(ibd.ModelError, match="something other"):
+        ibd.load_model(folder).save(tmp_path)
