@@ -8,6 +8,7 @@ from qtpy.QtCore import QEvent, QObject, QTimer
 from qtpy.QtGui import QDropEvent, QShowEvent
 from qtpy.QtWidgets import QMainWindow, QOpenGLWidget, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
+from napari_ibd.core.tables import is_table
 from napari_ibd.gui.analyse.tab import AnalyseTab
 from napari_ibd.gui.bookmark import Bookmark
 from napari_ibd.gui.canvas.camera import Camera
@@ -23,6 +24,7 @@ from napari_ibd.gui.reader import SOURCE
 from napari_ibd.gui.review.keys import HeldKey
 from napari_ibd.gui.review.marks import show_ratings
 from napari_ibd.gui.review.tab import ReviewTab
+from napari_ibd.gui.train.tab import TrainTab
 from napari_ibd.slides.folders import SUFFIXES
 
 WIDTH = 380
@@ -49,8 +51,9 @@ class Dock(QWidget):
         self.analyse.device_chosen.connect(self.footer.device.setText)
         self.canvas: QWidget | None = None
         self.review = ReviewTab(viewer, desk, self.camera, lambda: self.analyse.models.folders)
+        self.train = TrainTab(desk)
         self.rater = RaterName(desk, self.footer.who)
-        self._lay_out({"Analyse": self.analyse, "Review": self.review})
+        self._lay_out({"Analyse": self.analyse, "Review": self.review, "Train": self.train})
         self._connect()
         viewer.layers.events.inserted.connect(self._adopt_soon)
         self._adopt_soon()
@@ -63,10 +66,15 @@ class Dock(QWidget):
         for signal in (desk.sheet_changed, desk.overlay_changed):
             signal.connect(partial(show_ratings, desk, self.layers))
         review.edits.rated.connect(self.footer.dismiss)
+        self.train.trained.connect(analyse.models.choose_only)
+        self.tabs.currentChanged.connect(self._follow_tab)
         review.teaching.saved.connect(analyse.models.offer)
         review.edits.restored.connect(
             desk.slot(lambda: desk.result.findings and analyse.score_this_slide())
         )
+
+    def _follow_tab(self) -> None:
+        self.display.setVisible(self.pages.currentWidget() in (self.analyse, self.review))
 
     def _lay_out(self, pages: dict[str, QWidget]) -> None:
         self.tabs, self.pages = QTabBar(), QStackedWidget()
@@ -102,7 +110,7 @@ class Dock(QWidget):
         if not isinstance(event, QDropEvent):
             return False
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        paths = [path for path in paths if path.is_dir() or path.suffix.lower() in SUFFIXES]
+        paths = [p for p in paths if p.is_dir() or p.suffix.lower() in SUFFIXES or is_table(p)]
         if paths:
             event.acceptProposedAction()
             if event.type() == QEvent.Type.Drop:
@@ -110,10 +118,14 @@ class Dock(QWidget):
         return bool(paths)
 
     def take(self, paths: list[Path]) -> None:
-        """Slides, folders of them, a study, or models."""
+        """Slides, folders of them, a study, models, or a cohort."""
         self.footer.dismiss()
         models = [path for path in paths if (path / "config.json").is_file()]
-        if others := [path for path in paths if path not in models]:
+        tables = list(filter(is_table, paths))
+        for table in tables:
+            self.train.basics.cohort.value = table
+            self.tabs.setCurrentIndex(self.pages.indexOf(self.train))
+        if others := [path for path in paths if path not in models + tables]:
             open_paths(self.desk, others)
         for folder in models:
             self.analyse.models.add(folder)

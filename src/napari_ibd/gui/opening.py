@@ -10,7 +10,7 @@ from napari_ibd.core.values import Progress
 from napari_ibd.gui.desk import Desk
 from napari_ibd.gui.jobs import Job
 from napari_ibd.pipeline.batch import expand
-from napari_ibd.review.places import studies_folder, study_for
+from napari_ibd.review.places import study_for, was_named
 from napari_ibd.slides.slide import open_slide
 from napari_ibd.study.study import Study, is_study, open_study
 
@@ -26,7 +26,7 @@ def open_paths(desk: Desk, paths: Sequence[Path]) -> None:
         if not rest:
             open_slide(first)  # One bad file is no reason to leave the study that is open.
         study = desk.study
-        if not study or study.folder.parent == studies_folder().resolve():
+        if not study or not was_named(study):
             study = study_for(first, paths[0] if paths[0].is_dir() else first.parent)
         slide = None
         with desk.noticing():

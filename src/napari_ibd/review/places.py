@@ -24,5 +24,18 @@ def study_for(slide: Path, folder: Path) -> Study:
             with suppress(IbdError):
                 if (study := open_study(known)).register.find(opened):
                     return study
-    folder = folder.resolve()
-    return open_study(studies_folder() / f"{folder.name}-{sha256(bytes(folder)).hexdigest()[:6]}")
+    return _own_study(folder)
+
+
+def study_for_table(table: Path, opened: Study | None) -> Study:
+    """A study that the user opened, or else the table's own."""
+    return opened if opened and was_named(opened) else _own_study(table)
+
+
+def was_named(study: Study) -> bool:
+    return study.folder.parent != studies_folder().resolve()
+
+
+def _own_study(path: Path) -> Study:
+    path = path.resolve()
+    return open_study(studies_folder() / f"{path.stem}-{sha256(bytes(path)).hexdigest()[:6]}")

@@ -33,6 +33,10 @@ class ModelChooser(QPushButton):
         self.offer(folder)
         self._set([*dict.fromkeys([*self.folders, folder.resolve()])])
 
+    def choose_only(self, folder: Path) -> None:
+        self.folders = []
+        self.add(folder)
+
     def offer(self, folder: Path) -> None:
         """List it in the menu from now on."""
         folder = folder.resolve()

@@ -8,6 +8,8 @@ from napari_ibd.gui.desk import Desk
 type Box = tuple[float, float, float, float]
 """Left, top, right and bottom in level-0 pixels."""
 
+PANELS_PX = 48
+"""At the canvas's top and bottom, where the legend and the magnifications lie."""
 MPP_AT_1X = 10
 """As scanners count it: 40x shows 0.25 µm in a pixel."""
 
@@ -65,10 +67,10 @@ class Camera:
     def fit(self, box: Box, margin: float = 0.1) -> None:
         left, top, right, bottom = box
         height, width = self._viewer.canvas.size
-        zoom = min(width / (right - left), height / (bottom - top)) / self._scale / (1 + 2 * margin)
-        self._camera.zoom = zoom
+        zoom = min(width / (right - left), max(height - 2 * PANELS_PX, 1) / (bottom - top))
+        self._camera.zoom = zoom / self._scale / (1 + 2 * margin)
         self.centre = (left + right) / 2, (top + bottom) / 2
 
     def fit_slide(self) -> None:
         if slide := self._desk.slide:
-            self.fit((0, 0, slide.width, slide.height), 0.02)
+            self.fit((0, 0, slide.width, slide.height), 0)

@@ -20,6 +20,8 @@ ORDER = ("slide", "heat", "artifacts", "grid", "excluded", "sections", "ratings"
 ARTIFACT_COLOURS = ("#00a6fb", "#f2a900", "#00a878", "#e4572e", "#7b61ff", "#6b7280")
 GRID_COLOUR, EXCLUDED_COLOUR = "#0b6fb8", "#5b6470"
 GLASS_COLOUR = "#f0f0f0"
+FADING = (-2, 0.5), (1, 0.3)
+"""From 2.5x to 14x, as log2 of napari's zoom, heat keeps this share of its opacity."""
 UM = ("um", "um")
 
 
@@ -41,6 +43,7 @@ class Layers(QObject):
         desk.slide_changed.connect(self._show_slide)
         desk.result_changed.connect(self._show_result)
         desk.overlay_changed.connect(self._show_result)
+        viewer.scene.camera.events.zoom.connect(self._fade_heat)
 
     def __getitem__(self, role: str) -> Any:
         return self._layers[role]
@@ -64,7 +67,14 @@ class Layers(QObject):
 
     def set_opacity(self, opacity: float) -> None:
         self.opacity = opacity
-        if "heat" in self._layers:
+        self._fade_heat()
+
+    def _fade_heat(self) -> None:
+        """Close up, the cells matter more than the heat."""
+        fading = np.interp(np.log2(self.viewer.scene.camera.zoom), *FADING)
+        if self._has("heat") and self["heat"].opacity != (
+            opacity := round(self.opacity * fading, 2)
+        ):
             self["heat"].opacity = opacity
 
     def put_marks(
@@ -115,9 +125,9 @@ class Layers(QObject):
             name=overlay.title,
             colormap=Colormap(list(colours), controls=list(places), name=f"heat {colours[-1]}"),
             contrast_limits=self.limits,
-            opacity=self.opacity,
             interpolation2d="nearest" if overlay.kind is Kind.PROBABILITY else "linear",
         )
+        self._fade_heat()
 
     def _show_patches(self, result: Result) -> None:
         tissue, finding = result.tissue, self.desk.finding

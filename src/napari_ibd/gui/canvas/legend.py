@@ -16,7 +16,7 @@ from napari_ibd.reports.overlay import WARM, Kind
 from napari_ibd.tissue.grid import GLASS
 from napari_ibd.tissue.tissue import TISSUE
 
-WIDTH = 216
+WIDTH = 120
 EOSIN = "#d9a3cb"
 """The ramp is clear at its cold end, so it is shown on the colour of tissue."""
 
@@ -26,14 +26,14 @@ class Legend(Panel):
         super().__init__(top=False)
         self.desk, self.layers, self.camera = desk, layers, camera
         self.title, self.low, self.high = label(bold=True), label(), label()
-        self.caution, self.reading, self.kinds = label(wrap=True), label(), label()
+        self.caution, self.reading, self.kinds = label(), label(), label()
         self.kinds.setTextFormat(Qt.TextFormat.RichText)
+        self.reading.setFixedWidth(200)
+        self.reading.setAlignment(Qt.AlignmentFlag.AlignRight)
         self.bar = _Bar()
-        for widget in (self.caution, self.reading):
-            widget.setFixedWidth(WIDTH)
-        ends = row(self.low, None, self.high)
-        for widget in (self.title, self.bar, ends, self.caution, self.kinds, self.reading):
-            self.column.addWidget(widget)
+        self.column.addWidget(row(self.title, self.low, self.bar, self.high, None, self.reading))
+        self.column.addWidget(self.caution)
+        self.column.addWidget(self.kinds)
         layers.changed.connect(self._update)
         viewer.mouse_move_callbacks.append(self._hover)
 
@@ -47,13 +47,13 @@ class Legend(Panel):
         reason = patches.table["excluded"].iat[patch]
         value = self.layers.heat[0].value_at(x * mpp, y * mpp)
         if isnan(value):
-            return "" if reason in ("", GLASS) else f"Here: excluded, {reason}"
+            return "" if reason in ("", GLASS) else f"excluded: {reason}"
         if overlay.kind is Kind.CELLULARITY:
-            return f"Here: {value:.0%} nuclei"
+            return f"{value:.0%} nuclei here"
         probability = result.probability(overlay.finding)
         p = probability.window(*(int(at * mpp // probability.mpp) for at in (x, y)), 1, 1)[0, 0]
         heat = "" if overlay.kind is Kind.PROBABILITY else f"heat {value:.2f}, "
-        return f"Here: {heat}probability {p:.2f}"
+        return f"{heat}probability {p:.2f}"
 
     def _hover(self, viewer: Any, event: Any) -> None:
         self.reading.setText(self.reading_at(*self.camera.point(event.position)))

@@ -11,7 +11,7 @@ from napari_ibd.gui.review.worklist import Worklist
 from napari_ibd.review.cards import READY_CUT
 from napari_ibd.review.worklist import urgency
 
-AROUND_A_PATCH = 0.25
+AROUND_A_PATCH = 0.2
 
 
 class Navigator:

@@ -65,7 +65,7 @@ class Selection(QObject):
         if len(self.cards) and not section:
             x, y, size = (self.cards[name].to_numpy() for name in ("x", "y", "size"))
             boxes = shapely.box(x, y, x + size, y + size)
-            return list(map(Target, self.cards["slide"], boxes))
+            return list(map(Target, self.cards["slide"], boxes, strict=True))
         study, slide = self.desk.opened()
         if self.section and self.desk.result:
             outline = self.desk.result.tissue.outlines[self.section - 1]

@@ -1,5 +1,6 @@
 """The chosen section's figures: the model's call and the reviewed result, side by side."""
 
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QWidget
 
 from napari_ibd.gui.controls import fill, label, row
@@ -15,6 +16,9 @@ class Status(QWidget):
         self.desk, self.selection = desk, selection
         self.title, self.model, self.reviewed = label(bold=True), label(wrap=True), label(wrap=True)
         self.target = label()
+        for widget in (self.model, self.reviewed):
+            widget.setMinimumHeight(2 * self.fontMetrics().height() + 4)
+            widget.setAlignment(Qt.AlignmentFlag.AlignTop)
         fill(self, row(self.title, None, self.target), row(self.model, self.reviewed))
         for signal in (desk.sheet_changed, desk.overlay_changed, selection.changed):
             signal.connect(self._update)

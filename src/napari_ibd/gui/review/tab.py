@@ -26,7 +26,7 @@ from napari_ibd.gui.review.worklist import Worklist
 from napari_ibd.inference.aggregation import NO, YES
 from napari_ibd.review.sheet import EXCLUDED, UNSURE
 
-CLICKS = {"Click chooses": "", "Click: yes": YES, "Click: no": NO, "Click: exclude": EXCLUDED}
+CLICKS = {"Click: pick": "", "Click: yes": YES, "Click: no": NO, "Click: exclude": EXCLUDED}
 HINT = "J K patch · S section · L slide · hold H to hide · Ctrl+Z"
 
 

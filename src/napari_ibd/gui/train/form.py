@@ -1,0 +1,99 @@
+"""What to train on, and how, as magicgui forms."""
+
+from pathlib import Path
+from typing import Any
+
+from magicgui.widgets import ComboBox, Container, FileEdit, FloatSpinBox, LineEdit, SpinBox
+
+from napari_ibd.core.errors import IbdError
+from napari_ibd.training.recipes import RECIPES, make_recipe, parse_settings
+
+VALIDATIONS: dict[str, dict[str, Any]] = {
+    "5 folds by patient": {"folds": 5},
+    "3 folds by patient": {"folds": 3},
+    "One split, 75:25": {"split": 0.25},
+    "None: fit once": {"folds": 0},
+}
+
+
+class Basics(Container[Any]):
+    def __init__(self) -> None:
+        self.cohort = FileEdit(
+            label="Cohort",
+            filter="Tables (*.csv *.tsv *.txt *.xlsx)",
+            tooltip="A CSV or Excel table. Left empty, the open study with its ratings.",
+        )
+        self.findings = LineEdit(
+            label="Findings", tooltip="With commas between them. Left empty, all that are labelled."
+        )
+        self.recipe = ComboBox(
+            label="Recipe",
+            choices=list(RECIPES),
+            value="linear",
+            tooltip="linear takes minutes. attention suits focal disease. The others are published.",
+        )
+        self.validation = ComboBox(
+            label="Validation", choices=list(VALIDATIONS), tooltip="Who the figures come from"
+        )
+        self.out = FileEdit(
+            mode="w", label="Model", tooltip="The new model's folder. Left empty, one in the study."
+        )
+        super().__init__()
+        self.extend([self.cohort, self.findings, self.recipe, self.validation, self.out])
+        self.cohort.line_edit.native.setPlaceholderText("the open study")
+        self.findings.native.setPlaceholderText("all")
+        self.out.line_edit.native.setPlaceholderText("in the study")
+        self.margins = (0, 0, 0, 0)
+
+    def names(self) -> list[str]:
+        return [name.strip() for name in self.findings.value.split(",") if name.strip()]
+
+
+class Expert(Container[Any]):
+    def __init__(self) -> None:
+        self.mapping = LineEdit(
+            label="Mapping",
+            tooltip="A finding from a diagnosis column: crohns=diagnosis:CD=yes,control=no,UC=skip",
+        )
+        self.mpp = FloatSpinBox(
+            label="µm/px", max=40, step=0.001, tooltip="Where the cohort gives none. 0 for none."
+        )
+        self.sensitivity = FloatSpinBox(
+            label="Sensitivity",
+            max=1,
+            step=0.01,
+            tooltip="Choose the rule and threshold to reach this. With 0, the most balanced.",
+        )
+        self.encoder = LineEdit(label="Encoder", tooltip="A timm model, by name or folder")
+        self.epochs = SpinBox(label="Epochs", tooltip="At most. With 0, the recipe's own.")
+        self.seed = SpinBox(label="Seed", max=10**6, tooltip="The same seed repeats a run")
+        self.more = LineEdit(label="Settings", tooltip="The recipe's own, such as size=224 mpp=1")
+        super().__init__()
+        self.extend([self.mapping, self.mpp, self.sensitivity, self.encoder])
+        self.extend([self.epochs, self.seed, self.more])
+        self.margins = (0, 0, 0, 0)
+
+    def reading(self) -> dict[str, Any]:
+        """Options for reading the cohort."""
+        mapping = [self.mapping.value] if self.mapping.value.strip() else []
+        return {"mapping": mapping, "mpp": self.mpp.value or None}
+
+    def training(self, recipe: str) -> dict[str, Any]:
+        settings = {"epochs": self.epochs.value or None, "encoder": self.encoder.value or None}
+        settings |= parse_settings(self.more.value.split())
+        make_recipe(recipe, settings)
+        sensitivity = self.sensitivity.value or None
+        return {"settings": settings, "seed": self.seed.value, "sensitivity": sensitivity}
+
+
+def path_in(field: FileEdit) -> Path | None:
+    text = field.line_edit.value.strip()
+    return Path(text).expanduser() if text else None
+
+
+def free_folder(parent: Path, name: str) -> Path:
+    """So that training again never replaces an earlier model unasked."""
+    for number in range(1, 10_000):
+        if not (folder := parent / f"{name}-{number}").exists():
+            return folder
+    raise IbdError(f"{parent}: holds too many models. Name a folder for this one.")
