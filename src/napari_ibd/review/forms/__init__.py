@@ -1,0 +1,1 @@
+"""What a rater is asked. The built-in forms are the JSON files here."""
