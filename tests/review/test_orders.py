@@ -9,7 +9,7 @@ from napari_ibd.review.worklist import Item, Summary, anatomical_place
 
 def test_sites_run_from_mouth_to_anus():
     sites = ["Oesophagus", "duodenum", "terminal ileum", "Caecum", "sigmoid colon", "rectum", "?"]
-    assert sorted(sites[::-1], key=anatomical_place) == sites
+    assert sorted(set(sites), key=anatomical_place) == sites
 
 
 def test_the_worklist_has_positives_first_and_negatives_last(tmp_path, study):

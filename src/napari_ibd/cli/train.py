@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, Option
 
 from napari_ibd.cli.console import DeviceName, Json, print_json, progress_bars, tell
 
@@ -41,10 +41,10 @@ def train(
     import napari_ibd as ibd
     from napari_ibd.reports.training import write_training_report
     from napari_ibd.study.cohort.read import read_cohort
-    from napari_ibd.training.recipes import make_recipe
+    from napari_ibd.training.recipes import make_recipe, parse_settings
     from napari_ibd.training.run import REPORT
 
-    settings = {"epochs": epochs, "encoder": encoder, "size": size} | _pairs(setting or [])
+    settings = {"epochs": epochs, "encoder": encoder, "size": size} | parse_settings(setting or [])
     make_recipe(recipe, settings)
     plan: dict[str, Any] = {"folds": folds, "split": split, "seed": seed, "out": out}
     with progress_bars() as progress:
@@ -69,13 +69,6 @@ def train(
         _print_metrics(metrics)
     page = f"Report: {out / REPORT}" if metrics else "No patient was tested, so it has no figures."
     tell(f"Saved {out}. {page}")
-
-
-def _pairs(entries: list[str]) -> dict[str, Any]:
-    for entry in entries:
-        if "=" not in entry:
-            raise BadParameter(f"--set takes name=value, not {entry!r}.")
-    return dict(entry.split("=", 1) for entry in entries)
 
 
 def _print_metrics(summary: dict[str, Any]) -> None:

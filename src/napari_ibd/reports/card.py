@@ -30,14 +30,19 @@ def model_card(model: Model | AnyPath) -> dict[str, Any]:
 
 
 def show_model(model: Model | AnyPath) -> None:
-    """Print the card for people."""
+    print(card_text(model))
+
+
+def card_text(model: Model | AnyPath) -> str:
+    """The card for people."""
     config = _config(model)
     kinds = dict.fromkeys(NETWORKS.get(n.architecture, n.architecture) for n in config.networks)
     facts = {"Network": ", ".join(kinds)} | _feed(config.feed) | _training(config.training)
-    print(f"{config.name}. {NOT_FOR_DIAGNOSIS}.")
-    print(*(f"  {name:12}{fact}" for name, fact in facts.items() if fact), sep="\n")
+    lines = [f"{config.name}. {NOT_FOR_DIAGNOSIS}."]
+    lines += [f"  {name:12}{fact}" for name, fact in facts.items() if fact]
     for finding in config.findings:
-        print(f"\n{finding.name}", *_finding(finding, config.training), sep="\n  ")
+        lines += ["", finding.name, *(f"  {line}" for line in _finding(finding, config.training))]
+    return "\n".join(lines)
 
 
 def _config(model: Model | AnyPath) -> ModelConfig:

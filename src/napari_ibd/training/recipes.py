@@ -1,6 +1,6 @@
 """Each recipe's settings. Needs no torch."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
@@ -39,6 +39,8 @@ class Descent(Recipe):
     keep: Literal["accuracy", "loss"] = "accuracy"
     """The epoch that is best by this, on the validation patients, is kept."""
     patience: PositiveInt = 50
+    balance: bool = True
+    """Whether yes and no are weighted to count alike."""
     decay: Share = 1
     """What the rate is multiplied by, after each `decay_every` epochs."""
     decay_every: PositiveInt = 1
@@ -57,6 +59,7 @@ class SectionCNNRecipe(Descent):
     epochs: PositiveInt = 300
     batch: PositiveInt = 4
     rate: PositiveFloat = 1e-4
+    balance: bool = False
     l1: NonNegativeFloat = 1e-4
     dropout: float = Field(default=1, ge=0, le=3)
     """As a multiple of the published rates."""
@@ -123,3 +126,11 @@ def make_recipe(name: str, settings: Mapping[str, Any]) -> Recipe:
             f"The recipe {name} cannot take that setting ({in_brief(error)}). "
             f"It has {', '.join(kind.model_fields)}."
         ) from error
+
+
+def parse_settings(entries: Iterable[str]) -> dict[str, Any]:
+    """From `name=value` as it is typed."""
+    pairs = [entry.partition("=") for entry in entries]
+    if bad := next((name for name, sign, _ in pairs if not sign), None):
+        raise IbdError(f"A setting reads name=value, not {bad!r}.")
+    return {name: value for name, _, value in pairs}

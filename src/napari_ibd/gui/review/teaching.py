@@ -106,7 +106,7 @@ class Teaching(QWidget):
             self.desk.told.emit(f"Saved the model in {folder}.")
             self.saved.emit(folder)
 
-        self._ask("Saving the model", lambda teacher, *_: teacher.model().save(folder), done)
+        self._ask("Saving the model", lambda teacher, _, job: teacher.model(job).save(folder), done)
 
     def _ask_where(self) -> None:
         suggested = self.desk.opened()[0].folder / self.desk.finding
@@ -139,6 +139,8 @@ class Teaching(QWidget):
             yes, no = teacher.counts
             job.post(self._deliver, slide, teacher.scores(slide) if teacher.ready else None)
             advice = "Rate a few patches that have it, and a few that do not."
+            for why in teacher.missed.values():
+                job.post(self.desk.complained.emit, why)
             return f"{yes} yes, {no} no. {teacher.quality() if teacher.ready else advice}"
 
         self._scores = None

@@ -30,7 +30,7 @@ class Basics(Container[Any]):
             label="Recipe",
             choices=list(RECIPES),
             value="linear",
-            tooltip="linear takes minutes. attention suits focal disease. The others are published.",
+            tooltip="linear takes minutes, attention suits focal disease, the rest are published",
         )
         self.validation = ComboBox(
             label="Validation", choices=list(VALIDATIONS), tooltip="Who the figures come from"

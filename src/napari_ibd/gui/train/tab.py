@@ -100,10 +100,14 @@ class TrainTab(QScrollArea):
         out = path_in(self.basics.out) or free_folder(study.folder / "models", recipe)
 
         def train(job: Job) -> tuple[str, Path]:
+            from napari_ibd.reports.card import card_text
             from napari_ibd.training.run import REPORT
 
-            ibd.train(study, recipe, findings, out=out, progress=job, **options)
-            return ibd.show_model(out), out / REPORT
+            page = ibd.write_training_report
+            model = ibd.train(
+                study, recipe, findings, out=out, progress=job, report=page, **options
+            )
+            return card_text(model), out / REPORT
 
         def show(made: tuple[str, Path]) -> None:
             card, self._report = made
