@@ -5,7 +5,9 @@ from .core.errors import SlideError as SlideError
 from .core.errors import StudyError as StudyError
 from .core.errors import UnknownMppError as UnknownMppError
 from .demo.run import run_demo as run_demo
+from .exchange.agreement import agreement as agreement
 from .exchange.export import export as export
+from .exchange.imports import import_file as import_file
 from .gui.launch import view as view
 from .inference.result import Result as Result
 from .models.config import Rule as Rule
@@ -20,6 +22,10 @@ from .reports.card import show_model as show_model
 from .reports.overview import numbered_overview as numbered_overview
 from .reports.overview import write_overviews as write_overviews
 from .reports.training import write_training_report as write_training_report
+from .review.rounds.draw import new_round as new_round
+from .review.rounds.packing import pack_round as pack_round
+from .review.rounds.packing import pack_size as pack_size
+from .review.rounds.progress import list_rounds as list_rounds
 from .slides.slide import Slide as Slide
 from .slides.slide import info as info
 from .slides.slide import open_slide as open_slide

@@ -6,13 +6,16 @@ import sys
 import typer
 
 from napari_ibd.cli import (
+    agreement,
     cohort,
     demo,
     evaluate,
     export,
+    import_,
     info,
     model,
     predict,
+    round,
     suspects,
     teach,
     train,
@@ -36,7 +39,10 @@ app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(teach.teach)
 app.command()(suspects.suspects)
+app.command()(agreement.agreement)
 app.command()(export.export)
+app.command("import")(import_.import_)
+app.add_typer(round.app, name="round")
 app.add_typer(model.app, name="model")
 
 

@@ -1,15 +1,18 @@
 """Writing pixels as a slide that OpenSlide, and so any viewer, can open."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import cv2
+import imagecodecs
 import tifffile
 
 from napari_ibd.core.errors import SlideError
 from napari_ibd.core.files import whole
 from napari_ibd.core.values import AnyPath, Array, Pixels
-from napari_ibd.slides.slide import SYNTHETIC
+from napari_ibd.slides.level import Level
+from napari_ibd.slides.slide import SYNTHETIC, Slide
 
 TILE = 256
 QUALITY = 88
@@ -26,19 +29,44 @@ def write_slide(
     _check(path, pixels, mpp)
     with whole(Path(path)) as draft, tifffile.TiffWriter(draft, bigtiff=True) as tiff:
         for index, level in enumerate(_pyramid(pixels)):
-            per_cm = None if mpp is None else UM_PER_CM / (mpp * 2**index)
-            tiff.write(
-                level,
-                photometric="rgb",
-                tile=(TILE, TILE),
-                compression="jpeg",
-                compressionargs={"level": QUALITY},
-                subfiletype=tifffile.FILETYPE.REDUCEDIMAGE if index else 0,
-                resolution=(per_cm, per_cm) if per_cm else None,
-                resolutionunit="CENTIMETER" if per_cm else "NONE",
-                description=SYNTHETIC if synthetic else None,
-                metadata=None,
-            )
+            tiff.write(level, tile=(TILE, TILE), **_options(mpp, 2**index, synthetic))
+
+
+def write_levels(path: Path, slide: Slide, watch: Callable[[], object]) -> None:
+    """Write a slide's own pyramid a tile at a time, so that its size does not matter.
+
+    `watch` is called for every tile, and stops the work by raising.
+    """
+
+    def tiles(level: Level) -> Iterator[Pixels]:
+        for tile in level.tiles(0, 0, level.shape[1], level.shape[0]):
+            watch()
+            yield level.decode(*tile)
+
+    with tifffile.TiffWriter(path, bigtiff=True) as tiff:
+        for level in slide.pyramid:
+            options = _options(slide.mpp, slide.width / level.shape[1], slide.synthetic)
+            layout: dict[str, Any] = {"shape": level.shape, "tile": level.chunks[:2]}
+            tiff.write(tiles(level), dtype="uint8", buffersize=2**25, **layout, **options)
+
+
+def tile_bytes(tile: Pixels) -> int:
+    """What it takes in a written slide."""
+    return len(imagecodecs.jpeg8_encode(tile, level=QUALITY))
+
+
+def _options(mpp: float | None, downsample: float, synthetic: bool) -> dict[str, Any]:
+    per_cm = None if mpp is None else UM_PER_CM / (mpp * downsample)
+    return {
+        "photometric": "rgb",
+        "compression": "jpeg",
+        "compressionargs": {"level": QUALITY},
+        "subfiletype": tifffile.FILETYPE.REDUCEDIMAGE if downsample > 1 else 0,
+        "resolution": (per_cm, per_cm) if per_cm else None,
+        "resolutionunit": "CENTIMETER" if per_cm else "NONE",
+        "description": SYNTHETIC if synthetic else None,
+        "metadata": None,
+    }
 
 
 def _check(path: AnyPath, pixels: Pixels, mpp: float | None) -> None:

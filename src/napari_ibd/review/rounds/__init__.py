@@ -1,0 +1,1 @@
+"""Blind rounds: drawing one, showing its tissue under codes, packs, and answers."""
