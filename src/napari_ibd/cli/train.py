@@ -67,6 +67,8 @@ def train(
         print_json(metrics)
     else:
         _print_metrics(metrics)
+    counts = model.config.training.counts.items()
+    tell(f"Learned from: {', '.join(f'{count} {name}' for name, count in counts)}.")
     page = f"Report: {out / REPORT}" if metrics else "No patient was tested, so it has no figures."
     tell(f"Saved {out}. {page}")
 

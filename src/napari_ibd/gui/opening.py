@@ -20,7 +20,7 @@ def open_paths(desk: Desk, paths: Sequence[Path]) -> None:
     with desk.noticing():
         if folder := next(filter(is_study, paths), None):
             desk.use(open_study(folder))
-            _show_something(desk)
+            show_something(desk)
             return
         first, *rest = expand(paths)
         if not rest:
@@ -50,7 +50,7 @@ def find_again(desk: Desk, parent: QWidget) -> None:
         def tell(count: int) -> None:
             desk.sync()
             desk.told.emit(f"Found {count} of the study's slides in {folder}.")
-            _show_something(desk)
+            show_something(desk)
 
         desk.jobs.start("Looking for slides", look, tell)
 
@@ -66,12 +66,12 @@ def _add(desk: Desk, study: Study, paths: list[Path]) -> None:
 
     def finish() -> None:
         desk.sync()
-        _show_something(desk)
+        show_something(desk)
 
     desk.jobs.start(f"Adding {paths[0].name}", add, finally_=finish)
 
 
-def _show_something(desk: Desk) -> None:
+def show_something(desk: Desk) -> None:
     if desk.catalogue.items and not desk.slide:
         with desk.noticing():
             desk.show(next(iter(desk.catalogue.items)))

@@ -1,7 +1,8 @@
 """A person's answer for a finding on a region."""
 
 import json
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -17,6 +18,8 @@ from napari_ibd.core.values import Value
 from napari_ibd.study.journal import Change, now
 
 KIND = "rating"
+CONSENSUS = "consensus"
+"""The rater whose answer settles the others'."""
 ARTIFACT = "artifact"
 """A finding of its own: yes excludes a region, and no restores a patch that was dropped."""
 COLUMNS = ["section", "x", "y", "size", "finding", "value", "rater", "time", "blind", "note"]
@@ -104,6 +107,20 @@ def restored(ratings: Sequence[Rating]) -> tuple[shapely.Geometry, ...]:
     """The patches whose newest rating says that they are no artifact."""
     newest = {r.polygon: r for r in ratings if (r.finding, r.scope) == (ARTIFACT, "patch")}
     return tuple(rating.geometry for rating in newest.values() if rating.value == "no")
+
+
+def conflicts(ratings: Sequence[Rating], findings: Sequence[str]) -> Iterator[str]:
+    """Each region of one slide that got both a yes and a no, and no consensus."""
+    wanted = set(map(str.casefold, findings))
+    questions: defaultdict[tuple[str, str, str], dict[str, Rating]] = defaultdict(dict)
+    for rating in ratings:
+        if rating.finding.casefold() in wanted:
+            questions[rating.finding, rating.scope, rating.polygon][rating.rater] = rating
+    for (finding, scope, _), answers in questions.items():
+        if CONSENSUS not in answers and {"yes", "no"} <= {r.value for r in answers.values()}:
+            x, y, *_ = next(iter(answers.values())).geometry.bounds
+            said = ", ".join(f"{rater} {rating.value}" for rater, rating in answers.items())
+            yield f"{finding} of the {scope} at {x:.0f}, {y:.0f}: {said}"
 
 
 def section_under(geometry: shapely.Geometry, outlines: Sequence[shapely.Geometry]) -> int | None:

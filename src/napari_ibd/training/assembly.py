@@ -14,6 +14,7 @@ from napari_ibd.models.config import Finding, Training
 from napari_ibd.models.encoders import with_heads
 from napari_ibd.models.model import Model
 from napari_ibd.study.cohort.cohort import Cohort
+from napari_ibd.study.cohort.values import EXCLUDED
 from napari_ibd.training.cam_scale import SAMPLE, cam_scale
 from napari_ibd.training.examples import Examples
 from napari_ibd.training.fits import Fit, Fitter
@@ -35,6 +36,10 @@ def describe(
     """What the model of this fold learned from, with no name or path that a reader could use."""
     patches = pd.concat(examples.tables.values())
     patches = patches[patches["patient"].isin([*fold.train, *fold.validation])]
+    corrections = {
+        "rated patches": patches.index[patches["source"].str.endswith("rating")].nunique(),
+        "excluded patches": patches.index[patches["source"] == EXCLUDED].nunique(),
+    }
     patches = patches[~patches.index.duplicated()]
     names = set(patches["slide"])
     slides = [slide for slide in cohort.slides if slide.name in names]
@@ -47,7 +52,8 @@ def describe(
             "slides": len(slides),
             "sections": patches.groupby(["slide", "section"]).ngroups,
             "patches": len(patches),
-        },
+        }
+        | {name: count for name, count in corrections.items() if count},
         settings=_settings(recipe, examples)
         | asdict(plan)
         | {"sensitivity": validation.sensitivity},

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import batched
 from typing import Any
 
@@ -115,8 +115,10 @@ def _of_slide(
 ) -> Iterator[pd.DataFrame]:
     result = analysis.run(slide.open(), progress=progress)
     (scores,) = result.scores
+    tissue = slide.edits.tissue(result.tissue)
+    scores = replace(scores, patches=slide.edits.patches(scores.patches, tissue))
     for finding in findings:
-        table = patch_table(slide, finding, result.tissue, scores.patches)
+        table = patch_table(slide, finding, tissue, scores.patches)
         logit, attention = (scores.by_patch(kind, finding) for kind in ("logits", "attention"))
         yield table.assign(logit=logit, attention=attention).dropna(subset="logit")
 

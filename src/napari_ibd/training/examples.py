@@ -15,7 +15,7 @@ from napari_ibd.core.values import Pixels, Reporter, silent
 from napari_ibd.models.config import Feed
 from napari_ibd.slides.level import resize
 from napari_ibd.study.cohort.cohort import Cohort, CohortSlide
-from napari_ibd.study.cohort.values import values
+from napari_ibd.study.cohort.values import EXCLUDED, values
 from napari_ibd.study.store import read_tissue, write_tissue
 from napari_ibd.tissue.find import find_tissue
 from napari_ibd.tissue.grid import Patches, lay_patches
@@ -85,12 +85,13 @@ def _joined(cuts: list[_Cut], finding: str) -> pd.DataFrame:
     starts = accumulate((cut.count for cut in cuts), initial=0)
     tables = [cut.tables[finding] for cut in cuts]
     shifted = [t.set_axis(t.index + start) for t, start in zip(tables, starts, strict=False)]
-    return pd.concat(shifted).dropna(subset=VALUES, how="all")
+    table = pd.concat(shifted)
+    return table[table[VALUES].notna().any(axis=1) | (table["source"] == EXCLUDED)]
 
 
 def _cut_slide(slide: CohortSlide, findings: list[str], feed: Feed, tick: Tick) -> _Cut:
-    tissue = _tissue(slide)
-    patches = lay_patches(tissue, feed)
+    tissue = slide.edits.tissue(found := _tissue(slide))
+    patches = slide.edits.patches(lay_patches(found, feed), tissue)
     corners = patches.table[["x", "y"]].to_numpy()[patches.kept].tolist()
     cutting = feed.model_dump(exclude={"mean", "std"})
     path = cache_path("patches", slide.fingerprint, slide.mpp, cutting, corners)

@@ -1,7 +1,6 @@
 """The labels that are most likely wrong."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,14 +13,13 @@ from napari_ibd.models.config import Feed
 from napari_ibd.models.devices import choose_device
 from napari_ibd.study.cohort.cohort import Cohort
 from napari_ibd.study.cohort.read import CohortSource, read_cohort
-from napari_ibd.study.ratings import ARTIFACT
 from napari_ibd.training.cache import Stack
 from napari_ibd.training.embeddings import embed
 from napari_ibd.training.examples import cut_examples
 from napari_ibd.training.heads import fit_linear
 from napari_ibd.training.recipes import make_recipe
 from napari_ibd.training.teaching.fit import on_one_core
-from napari_ibd.training.train import _base_model, _labelled
+from napari_ibd.training.train import base_model, labelled
 
 COLUMNS = ["slide", "section", "label", "doubt", "x", "y", "size", "fingerprint"]
 FOLDS = 5
@@ -55,14 +53,11 @@ def labelled_patches(
     cohort: Cohort, encoder: str | None, device: str | None, progress: Reporter
 ) -> tuple[pd.DataFrame, Stack, Feed]:
     """Those that train the cohort's one finding, indexed by row of the embeddings."""
-    where, cohort = choose_device(device), _labelled(cohort)
+    where, cohort = choose_device(device), labelled(cohort)
     [finding] = cohort.findings
-    base = _base_model(make_recipe("linear", {"encoder": encoder}), cohort)
-    both = replace(cohort, findings=[finding, ARTIFACT])
-    examples = cut_examples(both, base.config.feed, progress)
+    base = base_model(make_recipe("linear", {"encoder": encoder}), cohort)
+    examples = cut_examples(cohort, base.config.feed, progress)
     table = examples.tables[finding].dropna(subset="train")
-    if finding.casefold() != ARTIFACT:
-        table = table.drop(examples.tables[ARTIFACT].query("train == 1").index, errors="ignore")
     _check(table, cohort)
     return table, embed(examples.pixels, base, where, progress), base.config.feed
 

@@ -56,9 +56,9 @@ def train(
     plan, where = Plan(folds, split, method.validation, seed), choose_device(device)
     check_sensitivity(sensitivity)
     _check_folder(out)
-    cohort = _labelled(read_cohort(cohort, findings, progress=progress))
+    cohort = labelled(read_cohort(cohort, findings, progress=progress))
     plan.check(cohort)
-    base = _base_model(method, cohort)
+    base = base_model(method, cohort)
     examples = cut_examples(cohort, base.config.feed, progress)
     dealt = plan.deal(pd.concat(examples.tables.values(), ignore_index=True), cohort)
     inputs = embed(examples.pixels, base, where, progress) if method.frozen else examples.pixels
@@ -90,7 +90,7 @@ def _check_folder(out: AnyPath | None) -> None:
         trial.unlink()
 
 
-def _labelled(cohort: Cohort) -> Cohort:
+def labelled(cohort: Cohort) -> Cohort:
     findings = list({finding.casefold(): finding for finding in cohort.findings}.values())
     if not findings:
         raise CohortError(f"{cohort.source}: has no finding. Add a column of yes and no.")
@@ -98,7 +98,7 @@ def _labelled(cohort: Cohort) -> Cohort:
     return replace(cohort, findings=findings, slides=slides)
 
 
-def _base_model(recipe: Recipe, cohort: Cohort) -> Model:
+def base_model(recipe: Recipe, cohort: Cohort) -> Model:
     """What learning starts from, with the feed that this cohort gives it."""
     feed = (ResNet18 if recipe.name == "resnet18" else SectionCNN).FEED
     changes = recipe.model_dump(include=set(Feed.model_fields))

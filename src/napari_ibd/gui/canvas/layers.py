@@ -1,5 +1,6 @@
 """The napari layers that show the desk's slide and result."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ GLASS_COLOUR = "#f0f0f0"
 FADING = (-2, 0.5), (1, 0.3)
 """From 2.5x to 14x, as log2 of napari's zoom, heat keeps this share of its opacity."""
 UM = ("um", "um")
+NAMES = {"name": "Calls", "units": UM}
 
 
 class Layers(QObject):
@@ -38,6 +40,7 @@ class Layers(QObject):
         self.opacity = OPACITY
         self.wanted = {"slide", "heat", "sections", "ratings", "names"}
         self._hidden = False
+        self._named: object = None
         self._layers: dict[str, Any] = {}
         self._filled: set[str] = set()
         desk.slide_changed.connect(self._show_slide)
@@ -157,8 +160,12 @@ class Layers(QObject):
         corners = shapely.bounds(outlines)[:, 1::-1] * result.tissue.frame.mpp
         unseen = {"face_color": "transparent", "border_color": "transparent", "size": 1}
         text = {"string": list(texts), "color": list(colours), "size": 9, "anchor": "upper_left"}
-        self._put("names", self.viewer.add_points, corners, {"name": "Calls", "units": UM} | unseen)
-        self["names"].text, self["names"].editable = text, False
+        if (corners.tolist(), text) != self._named or not self._has("names"):
+            self._named = corners.tolist(), text
+            self._put("names", partial(self.viewer.add_points, **unseen), corners, NAMES)
+            self["names"].visible = True  # A hidden Points layer loses track of its points.
+            self["names"].text, self["names"].editable = text, False
+        self._filled.add("names")
 
     def _put_image(self, role: str, levels: list[Any], mpp: float, **options: Any) -> None:
         assert self.desk.slide is not None

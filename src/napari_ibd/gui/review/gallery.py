@@ -37,7 +37,7 @@ class Gallery(QWidget):
         fill(self, row(self.scope, self.order, self.cam), self.view)
         self._query = Query("")
         self._section: int | None = None
-        self._following = False
+        self._following = self._asked = False
         self.cam.toggled.connect(self._show_cam)
         self.view.selectionModel().selectionChanged.connect(self._select)
         self.view.doubleClicked.connect(lambda index: self.opened.emit(index.row()))
@@ -60,7 +60,7 @@ class Gallery(QWidget):
     def _ask(self) -> None:
         """Start over, with what the user has chosen."""
         desk, order = self.desk, Order(self.order.currentText())
-        self._query = Query(desk.finding, order)
+        self._query, self._asked = Query(desk.finding, order), True
         self._show_cam()
         try:
             if order is Order.LIKENESS:
@@ -95,6 +95,10 @@ class Gallery(QWidget):
         self.view.selectionModel().clear()
         self._following = False
         self._mirror()
+        if self._asked:
+            self._asked = False
+            self.view.selectionModel().clearCurrentIndex()
+            self.view.scrollToTop()
 
     def _show_cam(self) -> None:
         self.view.cam_of = self.desk.finding if self.cam.isChecked() else ""

@@ -13,6 +13,7 @@ from napari_ibd.core.errors import IbdError
 from napari_ibd.gui.controls import Fold, button, column, row
 from napari_ibd.gui.desk import Desk
 from napari_ibd.gui.jobs import Job
+from napari_ibd.gui.opening import show_something
 from napari_ibd.gui.train.confirm import Confirmation
 from napari_ibd.gui.train.form import VALIDATIONS, Basics, Expert, free_folder, path_in
 from napari_ibd.review.places import study_for_table
@@ -76,6 +77,7 @@ class TrainTab(QScrollArea):
             def go_on(_: object) -> None:
                 self.desk.use(study)
                 self.desk.sync()
+                show_something(self.desk)
                 if then:
                     then(study, proposal.cohort.findings)
 

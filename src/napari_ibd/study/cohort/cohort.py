@@ -11,7 +11,8 @@ import shapely
 from napari_ibd.core.values import Pixels
 from napari_ibd.slides.slide import Slide, open_slide
 from napari_ibd.study.cohort.images import read_image
-from napari_ibd.study.ratings import Rating
+from napari_ibd.study.ratings import ARTIFACT, Rating, conflicts
+from napari_ibd.tissue.edits import Edits
 
 DETAILS = ("patient", "site", "hospital", "glass")
 
@@ -47,6 +48,7 @@ class CohortSlide:
     section_labels: tuple[SectionLabel, ...] = ()
     ratings: tuple[Rating, ...] = ()
     """Oldest first."""
+    edits: Edits = field(default_factory=Edits)
 
     def open(self) -> Slide:
         """For the kind `slide`."""
@@ -84,6 +86,13 @@ class Cohort:
         lines = [", ".join(counted(n, thing) for thing, n in counts.items() if n)]
         lines += [f"{key}s: {names}" for key in ("site", "hospital") if (names := self._all(key))]
         lines += [f"{finding}: {self._tally(finding.casefold())}" for finding in self.findings]
+        if marks := sum(r.finding == ARTIFACT for slide in self.slides for r in slide.ratings):
+            lines.append(f"excluded or restored: {counted(marks, 'region')}")
+        lines += [
+            f"left out until a consensus: {slide.name}, {conflict}"
+            for slide in self.slides
+            for conflict in conflicts(slide.ratings, self.findings)
+        ]
         if self.unread:
             lines.append(f"columns not used: {', '.join(self.unread)}")
         return "\n".join(lines)

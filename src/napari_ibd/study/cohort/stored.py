@@ -14,7 +14,9 @@ from napari_ibd.study.cohort.cohort import DETAILS, Cohort, CohortSlide, Section
 from napari_ibd.study.cohort.problems import Problem
 from napari_ibd.study.cohort.rows import inspect
 from napari_ibd.study.journal import WHOLE_STUDY, Change
-from napari_ibd.study.study import DETAIL, LISTING, Study
+from napari_ibd.study.ratings import ARTIFACT, restored
+from napari_ibd.study.study import DETAIL, LISTING, SECTIONS, Study
+from napari_ibd.tissue.edits import Edits
 
 LABEL = "label"
 """Journal kind: by finding, the `slide`'s label and its `sections`' labels."""
@@ -88,7 +90,7 @@ def survey_study(
             problems.append(Problem(str(error), slide=known["name"]))
     slides = _with_answers(study, slides)
     rated = {r.finding.casefold() for s in slides for r in s.ratings if isinstance(r.value, str)}
-    every = sorted(rated.union(*(slide.labelled() for slide in slides)))
+    every = sorted(rated.union(*(slide.labelled() for slide in slides)) - {ARTIFACT})
     cohort = Cohort(study.folder, list(findings or every), slides, study.journal.values(NEGATIVE))
     return cohort, problems
 
@@ -113,6 +115,7 @@ def _with_answers(study: Study, slides: list[CohortSlide]) -> list[CohortSlide]:
     for change in study.journal.in_force(LABEL):
         if change.value["slide"] is not None:
             labels[change.slide][change.key] = change.value["slide"]
+    drawn = {c.slide: tuple(shapely.from_wkt(c.value)) for c in study.journal.in_force(SECTIONS)}
     for rating in study.ratings_of():
         ratings[rating.slide].append(rating)
     return [
@@ -121,6 +124,7 @@ def _with_answers(study: Study, slides: list[CohortSlide]) -> list[CohortSlide]:
             labels=labels[slide.fingerprint],
             section_labels=tuple(sections[slide.fingerprint]),
             ratings=tuple(ratings[slide.fingerprint]),
+            edits=Edits(drawn.get(slide.fingerprint, ()), restored(ratings[slide.fingerprint])),
         )
         for slide in slides
     ]

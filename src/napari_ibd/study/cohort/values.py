@@ -12,11 +12,12 @@ from napari_ibd.core.values import Array
 from napari_ibd.study.cohort.cohort import CohortSlide
 from napari_ibd.study.cohort.labels import ABNORMAL, KINDS_OF_ABNORMAL
 from napari_ibd.study.cohort.regions import DOUBT, NO, SILENT, YES, Answer, Regions
+from napari_ibd.study.ratings import ARTIFACT, CONSENSUS
 from napari_ibd.tissue.grid import Patches
 from napari_ibd.tissue.tissue import Tissue
 
-CONSENSUS = "consensus"
-"""The rater whose answer settles the others'."""
+EXCLUDED = "excluded"
+"""The source of a patch that trains nothing, as it is an artifact. It is still tested."""
 _ANSWERS: dict[str | int, float] = {"yes": YES, "no": NO, "unsure": DOUBT}
 
 
@@ -64,7 +65,17 @@ class _Evidence:
         train = _sure(_first(*said))
         if self.slide.kind == "patch":
             names[-1] = "section label"
-        return train, np.where(np.isnan(train), "", names[np.isnan(said).argmin(axis=0)])
+        source = np.where(np.isnan(train), "", names[np.isnan(said).argmin(axis=0)])
+        excluded = self._excluded()
+        return np.where(excluded, SILENT, train), np.where(excluded, EXCLUDED, source)
+
+    def _excluded(self) -> Array:
+        """The patches that any rater marked as an artifact, alone or with their section or slide."""
+        if self.finding == ARTIFACT or all(r.finding != ARTIFACT for r in self.slide.ratings):
+            return np.zeros(len(self.section_of), bool)
+        marks = _Evidence(self.slide, ARTIFACT, self.tissue, self.patches)
+        wider = _first(marks._rated("section"), marks._rated("slide").repeat(self.count))
+        return np.asarray(_first(marks._rated("patch"), self.by_patch(wider)) > NO)
 
     def truth(self) -> tuple[Array, float]:
         rated = _sure(self._rated("slide", blind=True))
