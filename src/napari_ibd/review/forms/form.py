@@ -84,8 +84,14 @@ class Total(Value):
         lows, highs = map(min, options), map(max, options)
         return (sum(lows), sum(highs)) if self.combine == "sum" else (max(lows), max(highs))
 
-    def label(self, value: int) -> str:
-        return self.labels[value] if 0 <= value < len(self.labels) else str(value)
+    @property
+    def scale(self) -> list[int | str]:
+        low, high = self.bounds({})
+        return [self.grade(value) for value in range(low, high + 1)]
+
+    def grade(self, value: int) -> int | str:
+        """As people write it."""
+        return self.labels[value] if 0 <= value < len(self.labels) else value
 
 
 class Form(Value):

@@ -1,0 +1,103 @@
+"""A plain table of ratings: a row an answer, or a row an item and a column a rater."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from napari_ibd.core.errors import IbdError
+from napari_ibd.core.tables import read_table
+from napari_ibd.evaluation.agreement import COLUMNS, MISSING, UNSURE, Category, Scale
+from napari_ibd.study.cohort.cohort import DETAILS
+from napari_ibd.study.cohort.labels import YES_OR_NO
+
+UNNAMED = "rating"
+"""The finding of a table that names none."""
+IDS = ("item", "slide", "section")
+NO_RATERS = (*IDS, *DETAILS, "finding", "showing", "note", "notes", "comment", "comments")
+WORDS = {
+    **{word: "yes" if yes else "no" for word, yes in YES_OR_NO.items()},
+    **dict.fromkeys(("unsure", "uncertain", "?"), UNSURE),
+    **dict.fromkeys(("na", "n/a", "#n/a", "nan", "null", "missing", ".", "-", "–"), MISSING),
+}
+
+
+def read_answers(path: Path, scale: Scale = ()) -> pd.DataFrame:
+    """As `compare` takes them. With a `scale`, a finding's values may be of mixed kinds."""
+    table = read_table(path)
+    if "rater" in map(str.casefold, table.columns):
+        table = read_table(path, ["item", "rater", "value"]).rename(columns=str.casefold)
+    else:
+        table = _by_answer(path, table)
+    table = table.assign(
+        finding=table["finding"].str.casefold() if "finding" in table else UNNAMED,
+        value=pd.Series(map(category, table["value"]), table.index, object),
+        patient=_patients(path, table),
+        sampling="",
+    )
+    _check_keys(path, table)
+    findings = [_alike(path, rows, scale) for _, rows in table.groupby("finding", sort=False)]
+    return pd.concat(findings or [table])[COLUMNS].reset_index(drop=True)
+
+
+def category(cell: str) -> Category:
+    """One spelling for each answer: a whole number, yes, no, unsure, missing or another word."""
+    if whole := re.fullmatch(r"([-+]?\d{1,9})([.,]0{1,2})?", cell := cell.strip().casefold()):
+        return int(whole[1])
+    return WORDS.get(cell, re.sub(r"(?<=\d),(?=\d)", ".", cell))
+
+
+def _by_answer(path: Path, table: pd.DataFrame) -> pd.DataFrame:
+    first = table.columns[0]
+    raters = [name for name in table.columns[1:] if name.casefold() not in NO_RATERS]
+    if len(raters) < 2:
+        raise IbdError(
+            f"{path}: not a ratings table. Give it the columns item, rater, finding and value, "
+            "or an id column first and then a column for each rater."
+        )
+    if re.search(r"\d", first) and table[raters].isin(raters).any(axis=None):
+        raise IbdError(f"{path}: the row of {first!r} is no header. Name every column above it.")
+    rest = table.drop(columns=raters).rename(columns=str.casefold)
+    ids = rest[list(dict.fromkeys([first.casefold(), *(name for name in IDS if name in rest)]))]
+    items = [" / ".join(filter(None, cells)) for cells in ids.to_numpy()]
+    return pd.concat(rest.assign(item=items, rater=name, value=table[name]) for name in raters)
+
+
+def _patients(path: Path, table: pd.DataFrame) -> list[str]:
+    """An item of no known patient stands alone."""
+    named = table[table["patient"] != ""] if "patient" in table else table.assign(patient="")[:0]
+    owners = named.drop_duplicates(["item", "patient"])
+    if len(odd := owners[owners.duplicated("item")]):
+        raise IbdError(
+            f"{path}, row {odd.index[0]}: {odd['item'].iloc[0]!r} has a second patient. "
+            "Give each item an id of its own."
+        )
+    known = dict(zip(owners["item"], "patient " + owners["patient"], strict=True))
+    return [known.get(item, f"item {item}") for item in table["item"]]
+
+
+def _check_keys(path: Path, table: pd.DataFrame) -> None:
+    for key in ("item", "rater", "finding"):
+        if len(odd := table[table[key] == ""]):
+            raise IbdError(f"{path}, row {odd.index[0]}: names no {key}. Fill it in, or remove it.")
+    keys = table.filter(["item", "rater", "finding", "showing"])
+    if len(odd := table[keys.duplicated().to_numpy()]):
+        raise IbdError(
+            f"{path}, row {odd.index[0]}: {odd['rater'].iloc[0]} rates {odd['item'].iloc[0]!r} a "
+            "second time. Remove one answer, or number repeats in a column named showing."
+        )
+
+
+def _alike(path: Path, rows: pd.DataFrame, scale: Scale) -> pd.DataFrame:
+    """A slip of the keyboard must not pass for a category, and so for a disagreement."""
+    sure = rows["value"][~rows["value"].isin([UNSURE, MISSING])]
+    if set(sure) <= {"yes", "no", 0, 1} and set(sure) & {"yes", "no"}:
+        return rows.assign(value=rows["value"].replace({1: "yes", 0: "no"}))
+    kinds = sure.map(lambda value: f"{type(value)} {value in ('yes', 'no')}")
+    if len(odd := sure[~sure.isin(scale) if scale else kinds != kinds.mode().max()]):
+        raise IbdError(
+            f"{path}, row {odd.index[0]}: {str(odd.iloc[0])!r} is "
+            f"{'not on the scale' if scale else 'unlike the other answers'}. "
+            "Correct it, or list all values in order with --scale."
+        )
+    return rows
