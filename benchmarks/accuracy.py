@@ -53,7 +53,7 @@ def demo(first: int = 100, count: int = 100, mpp: float = 4, model: Path = MODEL
 
 
 @app.command()
-def focal(first: int = 2000, count: int = 120, sensitivity: float | None = None) -> None:
+def focal(first: int = 2000, count: int = 100, sensitivity: float | None = None) -> None:
     """Abnormal sections missed, where lesions cover from 5% to all of a section."""
     table = drawn(first, count, focal=True)
     for recipe in ("linear", "attention"):

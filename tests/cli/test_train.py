@@ -1,12 +1,12 @@
 import json
 
 import pytest
+from training.cohorts import write_images
 
 import napari_ibd as ibd
 from napari_ibd.cli import main
 from napari_ibd.evaluation.metrics import METRICS
 from napari_ibd.training.cache import VARIABLE
-from training.cohorts import write_images
 
 MAP = ["--map", "crohns=diagnosis:CD=yes,control=no"]
 

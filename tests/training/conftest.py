@@ -1,7 +1,7 @@
 import pytest
+from training.cohorts import write_encoder, write_images, write_slides
 
 from napari_ibd.training.cache import VARIABLE
-from training.cohorts import write_encoder, write_images, write_slides
 
 
 @pytest.fixture(autouse=True)

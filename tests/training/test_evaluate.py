@@ -2,9 +2,9 @@ import shutil
 
 import pandas as pd
 import pytest
+from training.cohorts import write_slides, write_table
 
 import napari_ibd as ibd
-from training.cohorts import write_slides, write_table
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import timm
 import torch
+from training.cohorts import write_encoder
 
 import napari_ibd as ibd
 from napari_ibd.models.config import Feed, Finding
@@ -12,7 +13,6 @@ from napari_ibd.models.encoders import load_encoder, with_heads
 from napari_ibd.models.section_cnn import ELU, GLASS
 from napari_ibd.models.split import as_input
 from napari_ibd.training.heads import Head
-from training.cohorts import write_encoder
 
 
 @pytest.mark.parametrize(

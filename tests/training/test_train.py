@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from safetensors.torch import load_file
+from training.cohorts import LESION, write_encoder, write_images, write_slides
 
 import napari_ibd as ibd
 from napari_ibd.training import learner
-from training.cohorts import LESION, write_encoder, write_images, write_slides
 
 SMALL = {"size": 64, "rate": 1e-3}
 

@@ -9,14 +9,14 @@ from napari_ibd.demo.run import MODEL
 
 SEEDS = range(1000, 1096)
 """Those below 1000 are never trained on."""
-SETTINGS = "rate=1e-3 decay=0.75 batch=16 l1=0 dropout=0 flips=yes padding=glass keep=loss"
-"""They learn in six epochs, where the published settings take up to 300."""
+SETTINGS = "rate=2e-3 decay=0.85 batch=8 l1=0 dropout=0 flips=1 balance=1 padding=glass keep=loss"
+"""They learn in twelve epochs, where the published settings take up to 300."""
 
 
 def make_model(folder: Path) -> None:
     if not (cohort := folder / "cohort.csv").exists():
         write_cohort(folder, SEEDS)
-    command = ["train", str(cohort), "--recipe=section-cnn", "--folds=0", "--epochs=6"]
+    command = ["train", str(cohort), "--recipe=section-cnn", "--folds=0", "--epochs=12"]
     command += [f"--finding={finding}" for finding in FINDINGS]
     command += [f"--set={setting}" for setting in SETTINGS.split()]
     subprocess.run([sys.executable, "-m", "napari_ibd", *command, f"--out={MODEL}"], check=True)

@@ -117,7 +117,7 @@ class AttentionLearner(Descender[AttentionRecipe]):
         return self.trained().answers
 
     def losses(self, epoch: int, rng: Generator) -> Iterator[Tensor]:
-        rows, weights = self.lesson.train.index.to_numpy(), balancing(self.values)
+        rows, weights = self.lesson.train.index.to_numpy(), self.weights(self.values)
         for batch in batches(len(self.bags), self.recipe.batch, rng):
             raw = self.read(rows[np.concatenate([self.bags[n] for n in batch])])
             embeddings = torch.from_numpy((raw - self.mean) / self.spread)

@@ -117,6 +117,9 @@ class Descender[R: Descent](Learner[R]):
         self.network.load_state_dict(best)
         return course
 
+    def weights(self, values: Array) -> Array:
+        return balancing(values) if self.recipe.balance else np.ones_like(values)
+
     def seeded[T: nn.Module](self, build: Callable[[], T]) -> T:
         """Torch draws first weights from one generator that all threads share."""
         with _global_generator, torch.random.fork_rng(devices=[]):

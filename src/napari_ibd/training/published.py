@@ -15,7 +15,7 @@ from napari_ibd.models.encoders import trunk_weights
 from napari_ibd.models.resnet import ResNet18
 from napari_ibd.models.section_cnn import SectionCNN
 from napari_ibd.models.split import SplitNetwork, as_input
-from napari_ibd.training.learner import Descender, balancing, batches
+from napari_ibd.training.learner import Descender, batches
 from napari_ibd.training.recipes import Descent, ResNet18Recipe, SectionCNNRecipe
 
 
@@ -28,7 +28,8 @@ class _PixelLearner[R: Descent](Descender[R]):
         network: Any = self.seeded(self.build)
         self.network = network.to(self.device.name, memory_format=torch.channels_last)
         self.rows = self.lesson.train.index.to_numpy()
-        self.values = self.lesson.train["train"].to_numpy(np.float32)
+        values = self.lesson.train["train"].to_numpy(np.float32)
+        self.targets = self.tensor(np.stack([values, self.weights(values)]))
 
     def trained(self) -> Any:
         network = self.seeded(self.build)
@@ -41,6 +42,9 @@ class _PixelLearner[R: Descent](Descender[R]):
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device.name)
+
+    def loss(self, pixels: Tensor, batch: Array) -> Tensor:
+        return cross_entropy(self.logits(pixels), *self.targets[:, self.tensor(batch)])
 
     def logits(self, pixels: Tensor) -> Tensor:
         logits: Tensor = self.network(as_input(pixels, self.base.config.feed))
@@ -70,26 +74,35 @@ class SectionCNNLearner(_PixelLearner[SectionCNNRecipe]):
     def losses(self, epoch: int, rng: Generator) -> Iterator[Tensor]:
         self.generator.manual_seed(int(rng.integers(2**63)))
         kernels = [layer.weight for layer in self.network.trunk if isinstance(layer, nn.Conv2d)]
-        norms = [layer for layer in self.network.trunk if isinstance(layer, nn.BatchNorm2d)]
-        shuffled = batches(len(self.rows), self.recipe.batch, rng)
-        for step, batch in enumerate(shuffled, (epoch - 1) * len(shuffled) + 1):
-            # Keras's running mean would remember its arbitrary start for some 700 steps.
-            for norm in norms:
-                norm.momentum = max(0.01, 1 / step)
+        for batch in batches(len(self.rows), self.recipe.batch, rng):
             pixels = self.read(self.rows[batch])
-            logits = self.logits(self.tensor(flipped(pixels, rng) if self.recipe.flips else pixels))
+            pixels = flipped(pixels, rng) if self.recipe.flips else pixels
             l1 = torch.stack([kernel.abs().sum() for kernel in kernels]).sum()
-            yield cross_entropy(logits, self.tensor(self.values[batch])) + self.recipe.l1 * l1
+            yield self.loss(self.tensor(pixels), batch) + self.recipe.l1 * l1
+        self._settle(rng)
+
+    @torch.no_grad()
+    def _settle(self, rng: Generator) -> None:
+        """Measure batch norm's statistics anew: Keras's running mean lags 100 steps behind."""
+        for layer in self.network.eval().trunk:
+            if isinstance(layer, nn.BatchNorm2d):
+                layer.train().reset_running_stats()
+                layer.momentum = None
+        count = np.clip(len(self.rows) // 8, 16, 512)
+        for rows in np.array_split(rng.permutation(self.rows)[:count], count // 16):
+            self.logits(self.tensor(self.lesson.inputs[rows]))
 
 
 class _Dropout(nn.Module):
-    """For training only, with a generator of its own."""
+    """With a generator of its own."""
 
     def __init__(self, share: float, generator: torch.Generator) -> None:
         super().__init__()
         self.keep, self.generator = 1 - share, generator
 
     def forward(self, inputs: Tensor) -> Tensor:
+        if not self.training or self.keep == 1:
+            return inputs
         # Drawing is the slow part, so each 64 random bits serve four values.
         noise = torch.empty_like(inputs, dtype=torch.int16)
         words = noise.as_strided([noise.numel()], [1]).view(torch.int64)
@@ -109,12 +122,11 @@ class ResNet18Learner(_PixelLearner[ResNet18Recipe]):
         self.optimiser = torch.optim.SGD(self.network.parameters(), **options)
 
     def losses(self, epoch: int, rng: Generator) -> Iterator[Tensor]:
-        recipe, weights = self.recipe, balancing(self.values)
+        recipe = self.recipe
         for batch in batches(len(self.rows), recipe.batch, rng):
             pixels = self.tensor(self.read(self.rows[batch]))
             pixels = torch.stack([jitter(p, recipe.jitter, recipe.hue, rng) for p in pixels])
-            values, weight = self.tensor(self.values[batch]), self.tensor(weights[batch])
-            yield cross_entropy(self.logits(pixels), values, weight)
+            yield self.loss(pixels, batch)
 
 
 def flipped(pixels: Array, rng: Generator) -> Array:
