@@ -55,7 +55,8 @@ def _by_answer(path: Path, table: pd.DataFrame) -> pd.DataFrame:
             f"{path}: not a ratings table. Give it the columns item, rater, finding and value, "
             "or an id column first and then a column for each rater."
         )
-    if re.search(r"\d", first) and table[raters].isin(raters).any(axis=None):
+    numbered = raters == [str(n + 1) for n in range(len(raters))] and not re.search(r"\d", first)
+    if not numbered and table[raters].isin(raters).any(axis=None):
         raise IbdError(f"{path}: the row of {first!r} is no header. Name every column above it.")
     rest = table.drop(columns=raters).rename(columns=str.casefold)
     ids = rest[list(dict.fromkeys([first.casefold(), *(name for name in IDS if name in rest)]))]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from napari_ibd.core.errors import IbdError
 from napari_ibd.review.agreement import Rated
 from napari_ibd.review.forms.form import Answer, Choice, Form, Question, yes_no_form
-from napari_ibd.study.cohort.values import CONSENSUS
-from napari_ibd.study.ratings import Rating, Target
+from napari_ibd.review.rounds.round import Round
+from napari_ibd.study.ratings import CONSENSUS, Rating, Target
 from napari_ibd.study.study import Study
 
 
@@ -35,7 +35,7 @@ def disagreements(study: Study, round: str | None = None) -> list[Disagreement]:
     found = []
     for item in items:
         for ratings in _differing(rated.items[item]):
-            form, question = _asked(rated.forms, ratings)
+            form, question = _asked(rated.rounds, ratings)
             consensus = settled.get((item, ratings[0].finding))
             found.append(Disagreement(item, form, question, ratings, consensus))
     return found
@@ -75,10 +75,10 @@ def _differing(ratings: list[Rating]) -> Iterator[tuple[Rating, ...]]:
             yield tuple(sorted(own, key=lambda rating: rating.rater))
 
 
-def _asked(forms: dict[str, Form], ratings: tuple[Rating, ...]) -> tuple[Form, Question]:
+def _asked(rounds: dict[str, Round], ratings: tuple[Rating, ...]) -> tuple[Form, Question]:
     """As its round asked it, or else as the answers suggest."""
     finding = ratings[0].finding
-    for form in (forms[rating.round] for rating in ratings if rating.round in forms):
+    for form in (rounds[rating.round].form for rating in ratings if rating.round in rounds):
         for question in form.questions:
             if form.finding(question) == finding:
                 return form, question

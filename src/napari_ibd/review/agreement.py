@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
+import shapely
 
 from napari_ibd.core.errors import IbdError
 from napari_ibd.evaluation.agreement import (
@@ -19,12 +20,11 @@ from napari_ibd.evaluation.agreement import (
 )
 from napari_ibd.review.forms.form import Form
 from napari_ibd.review.references import REFERENCES, same_region
-from napari_ibd.study.cohort.values import CONSENSUS
-from napari_ibd.study.ratings import Rating, Target
+from napari_ibd.review.rounds.round import Round, rounds_of
+from napari_ibd.study.ratings import CONSENSUS, Rating, Target
 from napari_ibd.study.study import DETAIL, Study
 
-ROUND = "round"
-NOT_BLIND = "Includes ratings that were not blind, on regions that the raters chose."
+NOT_BLIND = "Includes ratings that were not blind."
 
 type Said = tuple[str, Target, str, Category, str]
 """Finding, item, rater, value and sampling."""
@@ -39,16 +39,19 @@ class Rated:
     blind_only: bool = True
 
     @cached_property
-    def forms(self) -> dict[str, Form]:
-        """By round."""
-        return {name: Form.model_validate(kept["form"]) for name, kept in self._rounds.items()}
+    def rounds(self) -> dict[str, Round]:
+        rounds = rounds_of(self.study)
+        if self.round is not None and self.round not in rounds:
+            known = ", ".join(rounds) or "none"
+            raise IbdError(f"there is no round {self.round!r}. The study has: {known}.")
+        return rounds
 
     @cached_property
     def items(self) -> dict[Target, list[Rating]]:
-        """The ratings that count, blind ones first and then the oldest, by what was rated."""
+        """The ratings that count, by what was rated. A repeat follows its original."""
         items: defaultdict[Target, list[Rating]] = defaultdict(list)
-        outlines = defaultdict(list)
-        for rating in sorted(filter(self._counts, self._all), key=lambda r: (not r.blind, r.time)):
+        outlines: defaultdict[str, list[shapely.Geometry]] = defaultdict(list)
+        for rating in self._counted():
             polygon = rating.geometry
             if rating.scope == "section":  # Its outline may have been found again in between.
                 known = outlines[rating.slide]
@@ -79,20 +82,19 @@ class Rated:
         answers = pd.DataFrame(rows, columns=COLUMNS, dtype=object)
         return compare(answers, weights, scale, self._scales(), fleiss=fleiss)
 
-    @cached_property
-    def _all(self) -> list[Rating]:
-        if self.round and self.round not in self._rounds:
-            known = ", ".join(self._rounds) or "none"
-            raise IbdError(f"there is no round {self.round!r}. The study has: {known}.")
-        return self.study.ratings_of()
-
-    @cached_property
-    def _rounds(self) -> dict[str, dict[str, str]]:
-        return self.study.journal.values(ROUND)
-
-    def _counts(self, rating: Rating) -> bool:
-        wanted = rating.blind >= self.blind_only and self.round in (None, rating.round)
-        return wanted and rating.rater != CONSENSUS
+    def _counted(self) -> list[Rating]:
+        """Blind ones first, in the order of the rounds. Going back changes a rating's time."""
+        turns = {
+            (name, showing.code): (number, showing.repeat)
+            for number, (name, drawn) in enumerate(self.rounds.items())
+            for showing in drawn.showings
+        }
+        ratings = [
+            r
+            for r in self.study.ratings_of()
+            if r.rater != CONSENSUS and r.blind >= self.blind_only and self.round in (None, r.round)
+        ]
+        return sorted(ratings, key=lambda r: (not r.blind, turns.get((r.round, r.showing), ())))
 
     def _said(self, item: Target, ratings: list[Rating]) -> Iterator[Said]:
         showings = defaultdict(list)
@@ -100,10 +102,10 @@ class Rated:
             showings[rating.rater, rating.round, rating.showing].append(rating)
         for (rater, name, _), own in showings.items():
             answers: dict[str, Category] = {rating.finding: rating.value for rating in own}
-            if form := self.forms.get(name):
-                answers |= _totals(form, own)
-            drawn = f"{self._rounds[name]['sampling'].rstrip('.')} ({name})." if form else ""
-            sampling = drawn if all(rating.blind for rating in own) else NOT_BLIND
+            sampling = "" if all(rating.blind for rating in own) else NOT_BLIND
+            if drawn := self.rounds.get(name):
+                answers |= _totals(drawn.form, own)
+                sampling = f"{drawn.sampling.rstrip('.')} ({name}). {sampling}".strip()
             yield from ((finding, item, rater, v, sampling) for finding, v in answers.items())
 
     def _reference(self, name: str, said: list[Said]) -> list[Said]:
@@ -122,7 +124,7 @@ class Rated:
 
     def _scales(self) -> dict[str, Scale]:
         scales: dict[str, Scale] = {}
-        for form in self.forms.values():
+        for form in (drawn.form for drawn in self.rounds.values()):
             scales |= {form.finding(own): own.values for own in form.questions if own.graded}
             scales |= {form.finding(total): total.scale for total in form.derived}
         return scales

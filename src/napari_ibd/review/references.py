@@ -90,7 +90,8 @@ class Calls:
 
 def _call(result: Result, finding: str, item: Target) -> str:
     if item.scope == "section":
-        shapes, calls = result.tissue.outlines, result.sections[f"{finding}_call"].to_numpy()
+        shapes = np.array(result.tissue.outlines, object)
+        calls = result.sections[f"{finding}_call"].to_numpy()
     else:
         p, limit = probability(result.logits(finding)), result.rule(finding).threshold
         scored = ~np.isnan(p)

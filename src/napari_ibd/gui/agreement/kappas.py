@@ -34,7 +34,8 @@ class Kappas(QWidget):
         self.weights = combo(
             "Weights give credit for a near miss in grades", self.measure, *WEIGHTS
         )
-        self.table = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+        self.table = QTreeWidget()
+        self.table.setRootIsDecorated(False)
         self.table.setHeaderLabels(["Finding", "Raters", "Kappa"])
         self.table.setToolTip("From blind ratings. Choose a row for its interval and counts")
         self.table.header().setStretchLastSection(False)

@@ -47,16 +47,21 @@ class Settling(QWidget):
         self.found = disagreements(study) if study else []
         places = {(own.item, own.finding): place for place, own in enumerate(self.found)}
         self.index = places.get((shown.item, shown.finding)) if shown else None
+        if shown and not self.shown:
+            self.pointed.emit(None)
         self._show()
 
     def clear(self) -> None:
+        self.leave()
         self.found = []
         self.question.clear()
         self.answers.clear()
-        self.leave()
+        self._show()
 
     def leave(self) -> None:
         """No answer can be given with other tissue in view."""
+        if self.shown:
+            self.pointed.emit(None)
         self.index = None
         self._show()
 
@@ -98,7 +103,8 @@ class Settling(QWidget):
         self.current.setVisible(bool(shown))
         in_view = shown and self.desk.slide and self.desk.slide.fingerprint == shown.item.slide
         self.choices.setEnabled(bool(in_view))
-        self.pointed.emit(shown.item.polygon if shown and in_view else None)
+        if shown and in_view:
+            self.pointed.emit(shown.item.polygon)
         if shown and (study := self.desk.study):
             name = study.register.get(shown.item.slide).name
             self.question.setText(f"{shown.question.title}, on this {shown.item.scope} of {name}")
