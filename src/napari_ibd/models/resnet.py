@@ -9,7 +9,9 @@ from torchvision.models import resnet18
 
 from napari_ibd.models.attention import GatedAttention
 from napari_ibd.models.config import Feed
+from napari_ibd.models.network import Device
 from napari_ibd.models.split import SplitNetwork
+from napari_ibd.models.winograd import WinogradTrunk
 from napari_ibd.tissue.grid import TissueRule
 
 
@@ -31,13 +33,15 @@ class ResNet18(SplitNetwork):
         gates = GatedAttention(head.in_features, findings) if attention else None
         super().__init__(nn.Sequential(OrderedDict(trunk)), GlobalMean(), head, gates)
 
-    def speed_up(self) -> None:
+    def speed_up(self, device: Device) -> None:
         """Fold each batch norm into the convolution before it."""
         for block in list(self.trunk.modules()):
             for (first, convolution), (second, norm) in pairwise(list(block.named_children())):
                 if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                     setattr(block, first, fuse_conv_bn_eval(convolution, norm))
                     setattr(block, second, nn.Identity())
+        if (device.name, device.precision) == ("cpu", "fp32"):
+            self.trunk = WinogradTrunk(self.trunk.cpu())
 
 
 class GlobalMean(nn.Module):

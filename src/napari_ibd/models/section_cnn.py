@@ -6,12 +6,14 @@ import torch
 from torch import Tensor, nn
 
 from napari_ibd.models.config import Feed
+from napari_ibd.models.network import Device
 from napari_ibd.models.split import SplitNetwork
 from napari_ibd.tissue.grid import TissueRule
 
 FILTERS = (16, 32, 64, 128)
 DROPOUT = (0.10, 0.15, 0.20, 0.25)
-GLASS = 0.95
+WARMEST = 0.9
+"""The quantile of a patch's cells at which they start."""
 
 
 class SectionCNN(SplitNetwork):
@@ -44,17 +46,23 @@ class SectionCNN(SplitNetwork):
                 nn.init.xavier_uniform_(layer.weight)
                 nn.init.zeros_(layer.bias)
 
-    @torch.no_grad()
-    def zero_on_glass(self) -> None:
-        """Shift the feature map so that bare glass has no Grad-CAM. The logits stay as they are.
+    def zero_on(self, normal: Tensor) -> None:
+        """Shift the feature map so that Grad-CAM is zero on the warmest of these patches' cells.
 
-        Batch norm leaves its zero anywhere, and a shift commutes with the pools that follow.
+        Batch norm leaves its zero anywhere, which can make all tissue or all glass look warm.
+        A shift commutes with the pools that follow, so the logits stay as they are.
         """
-        glass = self.trunk.eval()(torch.full((1, 3, 64, 64), GLASS))[0, :, 0, 0]
-        self.trunk[-1].get_parameter("bias").sub_(glass)
-        self.head.get_parameter("0.bias").add_(self.head.get_parameter("0.weight") @ glass)
+        with torch.no_grad():
+            features = self.eval().trunk(normal)
+        logits = self.head(self.pool(features.requires_grad_()))
+        weights = torch.autograd.grad(logits[:, 0].sum(), features)[0].mean((2, 3))
+        cells = features.detach().flatten(2).mT
+        heat = torch.einsum("npc,nc->np", cells, weights)
+        zero = cells[heat >= heat.quantile(WARMEST, 1, keepdim=True)].mean(0)
+        self.trunk[-1].get_parameter("bias").data -= zero
+        self.head.get_parameter("0.bias").data += self.head.get_parameter("0.weight").data @ zero
 
-    def speed_up(self) -> None:
+    def speed_up(self, device: Device) -> None:
         layers = list(self.trunk)
         blocks = [_PoolFirst(layers[n], layers[n + 2]) for n in range(0, len(layers) - 3, 5)]
         self.trunk = nn.Sequential(*blocks, *layers[-3:])

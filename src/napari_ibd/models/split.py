@@ -34,12 +34,12 @@ class SplitNetwork(nn.Module):
         """The trunk's output, or its gradient, as (patches, channels, rows, columns)."""
         return features
 
-    def speed_up(self) -> None:
+    def speed_up(self, device: Device) -> None:
         """Rearrange this copy for inference only, with the same answers."""
 
     def runner(self, feed: Feed, device: Device) -> Runner:
         network = deepcopy(self).eval().requires_grad_(False)
-        network.speed_up()
+        network.speed_up(device)
         network.to(device.name, memory_format=torch.channels_last)  # type: ignore[call-overload]
         return _TorchRunner(network, feed, device)
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from napari_ibd.models.network import Device
 from napari_ibd.models.split import SplitNetwork
 
 type Spec = tuple[str, dict[str, Any]]
@@ -50,7 +51,7 @@ class KerasStack(SplitNetwork):
     ) -> None:
         super().__init__(*(nn.Sequential(*map(_layer, part)) for part in (trunk, pool, head)))
 
-    def speed_up(self) -> None:
+    def speed_up(self, device: Device) -> None:
         """Fold each batch norm that follows a convolution into it."""
         for number, (convolution, norm) in enumerate(pairwise(list(self.trunk))):
             if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):

@@ -70,7 +70,7 @@ class _Evidence:
         return np.where(excluded, SILENT, train), np.where(excluded, EXCLUDED, source)
 
     def _excluded(self) -> Array:
-        """The patches that any rater marked as an artifact, alone or with their section or slide."""
+        """The patches that any rater marked as an artifact, or their section or slide."""
         if self.finding == ARTIFACT or all(r.finding != ARTIFACT for r in self.slide.ratings):
             return np.zeros(len(self.section_of), bool)
         marks = _Evidence(self.slide, ARTIFACT, self.tissue, self.patches)
