@@ -10,7 +10,7 @@ import napari_ibd as ibd
 from napari_ibd.models.config import Feed, Finding
 from napari_ibd.models.devices import choose_device
 from napari_ibd.models.encoders import load_encoder, with_heads
-from napari_ibd.models.section_cnn import ELU, GLASS
+from napari_ibd.models.section_cnn import ELU
 from napari_ibd.models.split import as_input
 from napari_ibd.training.heads import Head
 
@@ -53,17 +53,14 @@ def test_the_quick_elu_has_torchs_values_and_gradient():
     torch.testing.assert_close(*(torch.autograd.grad(y.sum(), inputs) for y in (ours, theirs)))
 
 
-def test_glass_loses_its_heat_and_the_logits_stay():
+def test_normal_patches_lose_their_heat_and_the_logits_stay():
     torch.manual_seed(0)
     model = ibd.new_model("section-cnn", ["active"])
-    pixels = np.random.default_rng(0).integers(256, size=(2, 128, 128, 3), dtype="u1")
-    pixels[0] = round(GLASS * 255)
-
-    def run():
-        return model.networks[0].runner(model.config.feed, choose_device("cpu"))(pixels, True)
-
-    before = run()
-    model.networks[0].zero_on_glass()
-    after = run()
+    network, feed = model.networks[0], model.config.feed
+    pixels = np.random.default_rng(0).integers(256, size=(1, 128, 128, 3), dtype="u1")
+    before = network.runner(feed, choose_device("cpu"))(pixels, True)
+    network.zero_on(as_input(torch.from_numpy(pixels), feed))
+    after = network.runner(feed, choose_device("cpu"))(pixels, True)
     np.testing.assert_allclose(after.logits, before.logits, atol=1e-5)
-    assert abs(after.cam[0]).max() < abs(before.cam[0]).max() / 50
+    assert 0 < (after.cam > 0).mean() < 0.1
+    assert after.cam.argmax() == before.cam.argmax()

@@ -32,12 +32,15 @@ class _PixelLearner[R: Descent](Descender[R]):
         self.targets = self.tensor(np.stack([values, self.weights(values)]))
 
     def trained(self) -> Any:
+        return self._copy()
+
+    def _copy(self) -> SplitNetwork:
         network = self.seeded(self.build)
         network.load_state_dict(self.network.state_dict())
         return network.eval()
 
     def answers(self) -> Callable[[Array], tuple[Array, Array]]:
-        run = self.trained().runner(self.base.config.feed, self.device)
+        run = self._copy().runner(self.base.config.feed, self.device)
         return lambda pixels: (run(pixels, False).logits[:, 0], np.full(len(pixels), np.nan))
 
     def tensor(self, array: Array) -> Tensor:
@@ -57,7 +60,9 @@ class SectionCNNLearner(_PixelLearner[SectionCNNRecipe]):
 
     def trained(self) -> Any:
         network = super().trained()
-        network.zero_on_glass()
+        normal = self.rows[self.lesson.train["train"] == 0]
+        pixels = self.lesson.inputs[np.random.default_rng(0).permutation(normal)[:64]]
+        network.zero_on(as_input(torch.from_numpy(pixels), self.base.config.feed))
         return network
 
     def start(self) -> None:
