@@ -21,6 +21,8 @@ type Ramp = tuple[tuple[float, str], ...]
 # colour-blind readers too. Low values are clear, so normal tissue looks as it is.
 WARM: Ramp = ((0, "#8cf00000"), (0.35, "#8cf00000"), (0.5, "#8cf000a0"), (1, "#fff000ff"))
 COOL: Ramp = ((0, "#00c8ff00"), (0.35, "#00c8ff00"), (0.5, "#00c8ffa0"), (1, "#50ffffff"))
+EOSIN = "#d9a3cb"
+"""A ramp is clear at its cold end, so legends show it on the colour of tissue."""
 CALL_COLOURS = {YES: "#d94801", NO: "#0b6fb8", NOT_ASSESSED: "#4d5560"}
 MARK_COLOURS = {YES: "#d94801", NO: "#0b6fb8", "unsure": "#a67c00", "excluded": "#4d5560"}
 OPACITY = 0.65

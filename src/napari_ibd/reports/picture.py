@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import shapely
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 from matplotlib.figure import Figure
 
 from napari_ibd.core.files import whole
 from napari_ibd.core.values import NOT_FOR_DIAGNOSIS
 from napari_ibd.inference.result import Result
-from napari_ibd.reports.overlay import OPACITY, Overlay, caption
+from napari_ibd.reports.overlay import EOSIN, OPACITY, Overlay, caption
 from napari_ibd.slides.slide import Slide
 
 WIDTH_PX = 1200
@@ -37,9 +37,11 @@ def _draw(axes: Axes, slide: Slide, result: Result, overlay: Overlay) -> None:
     heat = overlay.levels(result)[-1]
     bottom, right = np.multiply(heat.shape, frame.downsample(heat.mpp))
     colours = LinearSegmentedColormap.from_list("heat", list(overlay.ramp))
+    colours = ListedColormap(colours(range(colours.N)) * (1, 1, 1, OPACITY))
     limits = overlay.limits(result)
-    image = axes.imshow(heat[:], colours, clim=limits, alpha=OPACITY, extent=(0, right, bottom, 0))
+    image = axes.imshow(heat[:], colours, clim=limits, extent=(0, right, bottom, 0))
     bar = axes.figure.colorbar(image, label=overlay.title, shrink=0.7)
+    bar.ax.set_facecolor(EOSIN)
     bar.set_ticks(limits, labels=overlay.ends(limits))
     for number, (text, colour) in enumerate(caption(result, overlay.finding), 1):
         outline = result.tissue.outlines[number - 1]

@@ -12,13 +12,11 @@ from napari_ibd.gui.canvas.layers import ARTIFACT_COLOURS, Layers
 from napari_ibd.gui.canvas.panel import Panel
 from napari_ibd.gui.controls import label, row
 from napari_ibd.gui.desk import Desk
-from napari_ibd.reports.overlay import WARM, Kind
+from napari_ibd.reports.overlay import EOSIN, WARM, Kind
 from napari_ibd.tissue.grid import GLASS
 from napari_ibd.tissue.tissue import TISSUE
 
 WIDTH = 120
-EOSIN = "#d9a3cb"
-"""The ramp is clear at its cold end, so it is shown on the colour of tissue."""
 
 
 class Legend(Panel):
