@@ -14,7 +14,7 @@ def measure(tmp_path):
 
 
 def test_both_layouts_and_any_spelling_give_one_result(measure):
-    [wide] = measure("id;A;B;Notes | a;Yes;1;odd | b;n;FALSE; | c;y;0; | d;?;no; | e;NA;yes;")
+    [wide] = measure("id;A;B;Notes | a;Yes;1;odd | b;n;FALSE; | c;y;0; | d;?;no; | e;NA;yes; | Total;2;2;")
     answers = zip(
         "abcde", ["yes", "no", "yes", "unsure", ""], ["yes", *["no"] * 3, "yes"], strict=True
     )
@@ -60,13 +60,14 @@ def test_a_second_showing_sets_a_rater_against_themself(measure):
     [
         ("id,A,B | a,yes,no | b,yse,no", (), "row 3: 'yse'"),
         ("id,A,B | a,1,2 | b,2,2.5", (), "row 3: '2.5'"),
-        ("id,A,B | a,1,2 | b,2,7", "1,2,3", "row 3: '7' is not on the scale"),
+        ("id,A,B | a,1,2 | b,2,7", "1,2,3", "row 3: '7' of the rater B is not on the scale"),
         ("id,A,B | a,1,2 | a,2,2", (), "row 3: A rates 'a' a second time"),
         ("id,A,B | a,1,2 | ,2,2 | c,1,1", (), "row 3: names no item"),
         ("id,A | a,1 | b,2", (), "not a ratings table"),
         (",A,B | a,yes,no | b,no,no | c,yes,no", (), "no header"),
         ("item,rater,value | a,A,1 | b,A,2", (), "second rater"),
         ("item,rater,grade | a,A,1", (), "'value'"),
+        ("item,rater,value | a,Ana,1 | a,B,1 | b,ana.,2", (), "row 4: the rater 'ana.'"),
         ("id,A,B", (), "no finding"),
         ("item,patient,rater,value | a,p,A,1 | a,q,B,1", (), "row 3: 'a' has a second patient"),
     ],

@@ -15,6 +15,7 @@ UNNAMED = "rating"
 """The finding of a table that names none."""
 IDS = ("item", "slide", "section")
 NO_RATERS = (*IDS, *DETAILS, "finding", "showing", "note", "notes", "comment", "comments")
+FOOTERS = r"(?i)(total|sum|mean|average)s?:?"
 WORDS = {
     **{word: "yes" if yes else "no" for word, yes in YES_OR_NO.items()},
     **dict.fromkeys(("unsure", "uncertain", "?"), UNSURE),
@@ -36,6 +37,8 @@ def read_answers(path: Path, scale: Scale = ()) -> pd.DataFrame:
         sampling="",
     )
     _check_keys(path, table)
+    for key in ("rater", "finding"):
+        _check_spelling(path, table[key])
     findings = [_alike(path, rows, scale) for _, rows in table.groupby("finding", sort=False)]
     return pd.concat(findings or [table])[COLUMNS].reset_index(drop=True)
 
@@ -49,6 +52,7 @@ def category(cell: str) -> Category:
 
 def _by_answer(path: Path, table: pd.DataFrame) -> pd.DataFrame:
     first = table.columns[0]
+    table = table[~table[first].str.fullmatch(FOOTERS)]
     raters = [name for name in table.columns[1:] if name.casefold() not in NO_RATERS]
     if len(raters) < 2:
         raise IbdError(
@@ -89,15 +93,28 @@ def _check_keys(path: Path, table: pd.DataFrame) -> None:
         )
 
 
+def _check_spelling(path: Path, column: pd.Series) -> None:
+    """One rater under two spellings would pass for two who each skipped some items."""
+    names = column.drop_duplicates()
+    bare = names.str.normalize("NFKC").str.casefold().str.replace(r"[\s.,_-]", "", regex=True)
+    if len(odd := names[bare.duplicated().to_numpy()]):
+        raise IbdError(
+            f"{path}, row {odd.index[0]}: the {column.name} {odd.iloc[0]!r} is spelled otherwise "
+            "above. Spell it one way."
+        )
+
+
 def _alike(path: Path, rows: pd.DataFrame, scale: Scale) -> pd.DataFrame:
     """A slip of the keyboard must not pass for a category, and so for a disagreement."""
-    sure = rows["value"][~rows["value"].isin([UNSURE, MISSING])]
-    if set(sure) <= {"yes", "no", 0, 1} and set(sure) & {"yes", "no"}:
+    sure = rows[~rows["value"].isin([UNSURE, MISSING])]
+    values = sure["value"]
+    if set(values) <= {"yes", "no", 0, 1} and set(values) & {"yes", "no"}:
         return rows.assign(value=rows["value"].replace({1: "yes", 0: "no"}))
-    kinds = sure.map(lambda value: f"{type(value)} {value in ('yes', 'no')}")
-    if len(odd := sure[~sure.isin(scale) if scale else kinds != kinds.mode().max()]):
+    kinds = values.map(lambda value: f"{type(value)} {value in ('yes', 'no')}")
+    if len(odd := sure[~values.isin(scale) if scale else kinds != kinds.mode().max()]):
         raise IbdError(
-            f"{path}, row {odd.index[0]}: {str(odd.iloc[0])!r} is "
+            f"{path}, row {odd.index[0]}: {str(odd['value'].iloc[0])!r} "
+            f"of the rater {odd['rater'].iloc[0]} is "
             f"{'not on the scale' if scale else 'unlike the other answers'}. "
             "Correct it, or list all values in order with --scale."
         )

@@ -98,8 +98,8 @@ class Desk(QObject):
 
         return run
 
-    def use(self, study: Study) -> None:
-        if self.study and self.study.folder == study.folder:
+    def use(self, study: Study | None) -> None:
+        if self.study and study and self.study.folder == study.folder:
             return
         self.leaving.emit()
         self.jobs.cancel_all()
@@ -121,6 +121,10 @@ class Desk(QObject):
             with self.noticing():
                 result = self.study.result(slide)
         self._put(opened, result)
+
+    def show_cut_out(self, cut_out: Slide | None) -> None:
+        """In a blind round, when no study is open."""
+        self._put(cut_out, None)
 
     def prepare(self, slide: str) -> None:
         """Load a slide in the background, as it is likely to be shown next."""

@@ -9,6 +9,7 @@ from qtpy.QtGui import QDropEvent, QShowEvent
 from qtpy.QtWidgets import QMainWindow, QOpenGLWidget, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
 from napari_ibd.core.tables import is_table
+from napari_ibd.exchange.imports import can_import
 from napari_ibd.gui.analyse.tab import AnalyseTab
 from napari_ibd.gui.bookmark import Bookmark
 from napari_ibd.gui.canvas.camera import Camera
@@ -19,6 +20,8 @@ from napari_ibd.gui.desk import Desk
 from napari_ibd.gui.display import Display
 from napari_ibd.gui.footer import Footer
 from napari_ibd.gui.opening import open_paths
+from napari_ibd.gui.rate.curtain import Curtain
+from napari_ibd.gui.rate.tab import RateTab
 from napari_ibd.gui.rater import RaterName
 from napari_ibd.gui.reader import SOURCE
 from napari_ibd.gui.review.keys import HeldKey
@@ -51,9 +54,12 @@ class Dock(QWidget):
         self.analyse.device_chosen.connect(self.footer.device.setText)
         self.canvas: QWidget | None = None
         self.review = ReviewTab(viewer, desk, self.camera, lambda: self.analyse.models.folders)
+        self.rate = RateTab(desk, self.camera, Curtain(self))
         self.train = TrainTab(desk)
         self.rater = RaterName(desk, self.footer.who)
-        self._lay_out({"Analyse": self.analyse, "Review": self.review, "Train": self.train})
+        self._lay_out(
+            {"Analyse": self.analyse, "Review": self.review, "Rate": self.rate, "Train": self.train}
+        )
         self._connect()
         viewer.layers.events.inserted.connect(self._adopt_soon)
         self._adopt_soon()
@@ -66,6 +72,9 @@ class Dock(QWidget):
         for signal in (desk.sheet_changed, desk.overlay_changed):
             signal.connect(partial(show_ratings, desk, self.layers))
         review.edits.rated.connect(self.footer.dismiss)
+        self.rate.named.connect(self.rater.name.setText)
+        self.rate.named.connect(self.rater.name.editingFinished)
+        self.rate.rating.moved_on.connect(self.footer.dismiss)
         self.train.trained.connect(analyse.models.choose_only)
         self.tabs.currentChanged.connect(self._follow_tab)
         review.teaching.saved.connect(analyse.models.offer)
@@ -110,7 +119,7 @@ class Dock(QWidget):
         if not isinstance(event, QDropEvent):
             return False
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        paths = [p for p in paths if p.is_dir() or p.suffix.lower() in SUFFIXES or is_table(p)]
+        paths = list(filter(_is_ours, paths))
         if paths:
             event.acceptProposedAction()
             if event.type() == QEvent.Type.Drop:
@@ -118,8 +127,10 @@ class Dock(QWidget):
         return bool(paths)
 
     def take(self, paths: list[Path]) -> None:
-        """Slides, folders of them, a study, models, or a cohort."""
+        """Slides, folders of them, a study, models, a cohort, a pack, or answers from one."""
         self.footer.dismiss()
+        if self.rate.take(paths):
+            return
         models = [path for path in paths if (path / "config.json").is_file()]
         tables = list(filter(is_table, paths))
         for table in tables:
@@ -138,3 +149,7 @@ class Dock(QWidget):
             if SOURCE in layer.metadata and not self.layers.owns(layer):
                 self.layers.adopt(layer)
                 self.take([Path(layer.metadata[SOURCE])])
+
+
+def _is_ours(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() in SUFFIXES or is_table(path) or can_import(path)

@@ -55,6 +55,8 @@ class Footer(QWidget):
 
     def dismiss(self) -> None:
         self.complaints.clear()
+        self.notice.clear()
+        self.notice.setToolTip("")
         self.banner.hide()
 
     def _find_again(self) -> None:
@@ -92,10 +94,10 @@ class Footer(QWidget):
         self.bar.setFormat(f"{progress.stage}{': %p%' if progress.total else '…'}")
 
     def _show_place(self) -> None:
-        if study := self.desk.study:
-            self.place.setText(f"Saved in {study.folder}")
-            self.place.setToolTip(plain(f"Every edit is saved at once in {study.folder}"))
-            self.saved.show()
+        folder = self.desk.study.folder if self.desk.study else ""
+        self.place.setText(f"Saved in {folder}")
+        self.place.setToolTip(plain(f"Every edit is saved at once in {folder}"))
+        self.saved.setVisible(bool(folder))
 
     def _reveal(self) -> None:
         if study := self.desk.study:

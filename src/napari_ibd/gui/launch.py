@@ -21,7 +21,7 @@ def has_display() -> bool:
 
 
 def view(path: AnyPath | None = None) -> None:
-    """Open the window on a slide, a folder of slides or a study, until it is closed."""
+    """Open the window on a slide, a folder of slides, a study or a pack, until it is closed."""
     if path is not None:
         _check(Path(path))
     if not has_display():
@@ -56,11 +56,14 @@ def dock_of(viewer: Any) -> Dock:
 
 def _check(path: Path) -> None:
     from napari_ibd.pipeline.batch import expand
+    from napari_ibd.review.rounds.pack import Pack, is_pack
     from napari_ibd.slides.slide import open_slide
     from napari_ibd.study.study import is_study, open_study
 
     if is_study(path):
         open_study(path)
+    elif is_pack(path):
+        Pack(path)
     elif path.is_dir():
         expand([path])
     else:

@@ -32,7 +32,7 @@ def read(path: str | list[str]) -> list[LayerData]:
     from napari_ibd.gui.launch import dock_of
 
     dock = dock_of(viewer)
-    if len(paths) > 1 or paths[0].is_dir():
+    if len(paths) > 1 or paths[0].is_dir() or dock.rate.curtain.drawn:
         dock.take(paths)
         return NO_LAYERS
     try:

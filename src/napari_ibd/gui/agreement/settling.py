@@ -10,6 +10,7 @@ from napari_ibd.gui.controls import button, column, fill, label, plain, row, too
 from napari_ibd.gui.desk import Desk
 from napari_ibd.review.adjudication import Disagreement, disagreements, record_consensus
 from napari_ibd.review.forms.form import Answer
+from napari_ibd.review.history import History
 from napari_ibd.study.cohort.cohort import counted
 
 CHOICES_A_ROW = 3
@@ -32,6 +33,7 @@ class Settling(QWidget):
         self.steps = row(
             tool("Previous", "The disagreement before", desk.slot(partial(self._step, -1))),
             tool("Next", "The disagreement after", desk.slot(partial(self._step, 1))),
+            tool("Undo", "Undo your last edit", desk.slot(self._undo)),
         )
         self.current = column(self.question, self.answers, self.choices, spacing=3)
         fill(self, row(self.progress, None, self.start, self.steps), self.current)
@@ -90,6 +92,12 @@ class Settling(QWidget):
         self.desk.sync()
         self.reload()
         self._go_on()
+
+    def _undo(self) -> None:
+        study, author = self.desk.opened()[0], self.desk.rater
+        undone = History(study.journal, author).undo() if author else None
+        self.desk.sync()
+        self.desk.told.emit(undone or "There is nothing of yours to undo.")
 
     def _show(self) -> None:
         shown, count = self.shown, len(self.found)

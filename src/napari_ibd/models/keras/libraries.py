@@ -3,12 +3,9 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache
 from importlib.util import find_spec
 from typing import Any
-from unittest.mock import patch
-
-import numpy as np
 
 from napari_ibd.core.errors import ModelError
 
@@ -30,8 +27,7 @@ def require_extra(subject: object) -> None:
 @cache
 def tensorflow() -> Any:
     os.environ.update(SETTINGS | dict(os.environ))
-    # TensorFlow 2.22 sets attributes on this function, which NumPy 2.6 has made a built-in.
-    with _without_stderr(), patch.object(np, "issubdtype", partial(np.issubdtype)):
+    with _without_stderr():
         import tensorflow as tf
 
         tf.get_logger().setLevel("ERROR")

@@ -100,7 +100,8 @@ def _sample(study: Study, how: _Sampling, progress: Reporter) -> tuple[pd.DataFr
         drawn = _balanced(drawn, how.balance, study)
     drawn = drawn[: how.count]
     of = f"{len(table)} {PLURALS[how.scope]}"
-    parts = [f"All {of}" if len(drawn) == len(table) else f"A sample of {len(drawn)} of {of}"]
+    every = f"All {of}" if len(table) > 1 else f"The only {how.scope}"
+    parts = [every if len(drawn) == len(table) else f"A sample of {len(drawn)} of {of}"]
     if how.abnormal:
         parts.append(f"only of slides that are abnormal by {source}")
     if len(drawn) < len(table):

@@ -1,8 +1,8 @@
 """A round in its own study: tissue from the slides, and answers as ratings."""
 
-import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
 
 import shapely
@@ -19,6 +19,8 @@ from napari_ibd.study.ratings import Rating
 from napari_ibd.study.study import Study
 
 SKIP_IT = "Skip it, and tell whoever drew the round."
+UNREADABLE = "The study cannot be read. Check its drive."
+NOT_SAVED = "That answer was not saved: the study cannot be written. Check its drive, and retry."
 
 
 class Hosted:
@@ -43,7 +45,8 @@ class Hosted:
         return CutOut(code, slide, outline, turned=showing.repeat)
 
     def filled(self, rater: str) -> dict[str, Filled]:
-        return self.by_rater().get(rater, {})
+        with _nameless(UNREADABLE):
+            return self.by_rater().get(rater, {})
 
     def by_rater(self) -> dict[str, dict[str, Filled]]:
         """By rater, and then by code."""
@@ -60,14 +63,9 @@ class Hosted:
         return dict(found)
 
     def keep(self, rater: str, code: str, filled: Filled) -> None:
-        try:
+        with _nameless(NOT_SAVED):
             if not (settled := self.is_settled(rater, code)):
                 self.record(rater, {code: filled}, f"Rated {code} in {self.round.name}")
-        except IbdError:
-            raise IbdError(
-                "That answer was not saved, as the study cannot be written. "
-                "Check its drive, then answer again."
-            ) from None
         if settled:
             raise IbdError(f"{code} has been adjudicated, so your answers stay as they are.")
 
@@ -94,20 +92,29 @@ class Hosted:
         return any(_settles(later, mine) for later in here for mine in own)
 
     def seen(self, rater: str) -> dict[str, str]:
-        """By slide, when this rater first rated it in the open. Clearing that unsees nothing."""
+        """By slide, when this rater first rated or adjudicated it in the open, undone or not."""
         rows = Database(self.study.folder).read(
-            """SELECT slide, value FROM changes WHERE kind = ? AND value IS NOT NULL
-            AND json_extract(value, '$.round') IS NULL AND json_extract(value, '$.blind') IS NULL
-            ORDER BY id DESC""",
+            """SELECT slide, author, time FROM changes JOIN edits ON edits.id = changes.edit
+            WHERE kind = ? AND value IS NOT NULL AND json_extract(value, '$.round') IS NULL
+            AND json_extract(value, '$.blind') IS NULL ORDER BY edit DESC""",
             ratings.KIND,
         )
-        made = ((slide, json.loads(value)) for slide, value in rows)
-        return {slide: r["time"] for slide, r in made if r["rater"].casefold() == rater.casefold()}
+        return {slide: time for slide, who, time in rows if who.casefold() == rater.casefold()}
 
     def not_blind(self, rater: str) -> int:
         """How many showings come from slides that this rater has rated in the open."""
-        seen = self.seen(rater)
+        with _nameless(UNREADABLE):
+            seen = self.seen(rater)
         return sum(showing.slide in seen for showing in self.showings)
+
+
+@contextmanager
+def _nameless(message: str) -> Iterator[None]:
+    """A study's own errors give its path, which may hold a patient's name."""
+    try:
+        yield
+    except IbdError:
+        raise IbdError(message) from None
 
 
 def _settles(later: Rating, mine: Rating) -> bool:

@@ -6,12 +6,12 @@ from typing import Literal
 
 import shapely
 from openslide import OpenSlide
-from platformdirs import user_data_path
 from pydantic import Field
 
 from napari_ibd.core.errors import IbdError, SlideError
 from napari_ibd.core.values import AnyPath, Value
 from napari_ibd.review.forms.form import Form
+from napari_ibd.review.places import studies_folder
 from napari_ibd.review.rounds.answers import AnswersFile, Filled, read_answers, read_versioned
 from napari_ibd.review.rounds.cutout import CutOut
 from napari_ibd.review.rounds.round import Coded, RoundId
@@ -75,7 +75,7 @@ class Pack:
 
     def _draft(self, rater: str) -> Path:
         name = f"{self.id}-{sha256(rater.encode()).hexdigest()[:12]}.json"
-        return user_data_path("napari-ibd", appauthor=False) / "answers" / name
+        return studies_folder().with_name("answers") / name
 
     def _holds(self, path: Path) -> bool:
         """A link may lead anywhere."""

@@ -1,0 +1,1 @@
+"""The Rate tab: drawing a round, and rating it blind."""
