@@ -1,5 +1,7 @@
 """Slides of any size whose tissue is a real slide's, repeated within a disc."""
 
+from functools import cache
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -54,14 +56,18 @@ def _tiles(texture, side, fill):
     def encode(pixels):
         return imagecodecs.jpeg8_encode(np.ascontiguousarray(pixels, np.uint8), level=80)
 
+    def tissue(top, left):
+        span = np.arange(TILE)
+        return texture.take(top + span, 0, mode="wrap").take(left + span, 1, mode="wrap")
+
     blank, radius = encode(np.full((TILE, TILE, 3), GLASS)), side * (fill / np.pi) ** 0.5
-    spans = [np.arange(start, start + TILE) for start in range(0, side, TILE)]
-    for rows in spans:
-        for columns in spans:
-            down, across = (rows - side / 2) ** 2, (columns - side / 2) ** 2
-            if down.min() + across.min() > radius**2:
-                yield blank
-            else:
-                tissue = texture.take(rows, 0, mode="wrap").take(columns, 1, mode="wrap")
-                inside = down[:, None] + across < radius**2
-                yield encode(np.where(inside[..., None], tissue, GLASS))
+    solid = cache(lambda top, left: encode(tissue(top, left)))
+    for top, left in product(range(0, side, TILE), repeat=2):
+        down, across = ((np.arange(n, n + TILE) - side / 2) ** 2 for n in (top, left))
+        if down.min() + across.min() > radius**2:
+            yield blank
+        elif down.max() + across.max() < radius**2:
+            yield solid(top % len(texture), left % len(texture))
+        else:
+            inside = down[:, None] + across < radius**2
+            yield encode(np.where(inside[..., None], tissue(top, left), GLASS))

@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from copy import deepcopy
+from functools import cache
 from threading import Lock
 
 import torch
@@ -46,10 +47,18 @@ class SplitNetwork(nn.Module):
 
 def as_input(pixels: Tensor, feed: Feed) -> Tensor:
     """A uint8 batch as the network's input, on the same device and with channels last."""
-    mean, std = torch.tensor([feed.mean, feed.std], device=pixels.device).repeat(1, pixels.shape[2])
-    # Whole rows at a time, as a loop over three channels cannot be vectorised.
-    rows = pixels.flatten(2).float().mul_(1 / (255 * std)).sub_(mean / std)
+    scale, shift = _row_scaling(feed.mean, feed.std, pixels.shape[2], pixels.device)
+    rows = pixels.flatten(2).float().mul_(scale).sub_(shift)
     return rows.view(pixels.shape).permute(0, 3, 1, 2)
+
+
+@cache
+def _row_scaling(
+    mean: tuple[float, ...], std: tuple[float, ...], width: int, device: torch.device
+) -> Tensor:
+    """For whole rows at a time, as a loop over three channels cannot be vectorised."""
+    means, stds = torch.tensor([mean, std]).repeat(1, width)
+    return torch.stack([1 / (255 * stds), means / stds]).to(device)
 
 
 class _TorchRunner:

@@ -81,7 +81,7 @@ class Fitter:
         A small network gains little from more cores, and crawls if another program takes one of
         them. A few more fits than cores all run at once, so that no core idles through the last.
         """
-        if self.device.name != "cpu" or self.recipe.name == "resnet18":
+        if self.recipe.name == "resnet18" or not (self.device.name == "cpu" or self.recipe.frozen):
             return 1, cores()
         streams = jobs if jobs < 3 * cores() else cores()
         return streams, min(max(cores() // (2 * streams), 1), 4)

@@ -123,7 +123,7 @@ class AttentionLearner(Descender[AttentionRecipe]):
             embeddings = torch.from_numpy((raw - self.mean) / self.spread)
             sizes = [len(self.bags[n]) for n in batch]
             each = self._bag_losses(embeddings, sizes, torch.from_numpy(self.values[batch]))
-            yield (each * torch.from_numpy(weights[batch])).mean()
+            yield self.descend((each * torch.from_numpy(weights[batch])).mean())
 
     def judged(self) -> tuple[Array, Array]:
         scored = self.score(self.lesson.validation)

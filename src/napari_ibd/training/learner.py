@@ -1,7 +1,8 @@
 """One network learning one finding, and the loop over epochs that three recipes share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,7 +22,7 @@ from napari_ibd.models.model import Model
 from napari_ibd.models.network import Device
 from napari_ibd.training.cache import Stack
 from napari_ibd.training.recipes import Descent, Recipe
-from napari_ibd.training.streams import Tick
+from napari_ibd.training.streams import Tick, cores
 
 _global_generator = Lock()
 
@@ -72,16 +73,25 @@ class Learner[R: Recipe](ABC):
     def answers(self) -> Callable[[Array], tuple[Array, Array]]:
         """From a batch of inputs to logits and attention."""
 
-    def score(self, table: pd.DataFrame, batch: int = 8) -> pd.DataFrame:
+    def score(self, table: pd.DataFrame) -> pd.DataFrame:
         """The table with `logit` and `attention`."""
-        answer, rows = self.answers(), table.index.to_numpy()
-        parts = [answer(self.read(rows[n : n + batch])) for n in range(0, len(rows), batch)]
+        rows, size = table.index.to_numpy(), 8 if self.device.name == "cpu" else 32
+        groups = [rows[start : start + size] for start in range(0, len(rows), size)]
+        parts = list(map(self.answers(), self.read_each(groups)))
         logit, attention = np.concatenate(parts, axis=1) if parts else ([], [])
         return table.assign(logit=logit, attention=attention)
 
     def read(self, rows: Array) -> Array:
         self.tick(len(rows))
         return self.lesson.inputs[rows]
+
+    def read_each(self, groups: Iterable[Array]) -> Iterator[Array]:
+        """While a GPU computes, the cores read ahead."""
+        if self.device.name == "cpu":
+            yield from map(self.read, groups)
+        else:
+            with ThreadPoolExecutor(cores()) as pool:
+                yield from pool.map(self.read, groups, buffersize=cores())
 
 
 class Descender[R: Descent](Learner[R]):
@@ -96,7 +106,13 @@ class Descender[R: Descent](Learner[R]):
 
     @abstractmethod
     def losses(self, epoch: int, rng: Generator) -> Iterator[Tensor]:
-        """Each batch's, for one epoch."""
+        """Descend on each batch of one epoch."""
+
+    def descend(self, loss: Tensor) -> Tensor:
+        loss.backward()  # type: ignore[no-untyped-call]
+        self.optimiser.step()
+        self.optimiser.zero_grad()
+        return loss.detach()
 
     def judged(self) -> tuple[Array, Array]:
         """The logits and the values of the validation patients."""
@@ -133,10 +149,7 @@ class Descender[R: Descent](Learner[R]):
         self.optimiser.param_groups[0]["lr"] = self.recipe.rate * self.recipe.decay**decays
         total, steps = torch.zeros(()), 0
         for loss in self.losses(epoch, np.random.default_rng([*self.lesson.seed, epoch])):
-            loss.backward()  # type: ignore[no-untyped-call]
-            self.optimiser.step()
-            self.optimiser.zero_grad()
-            total, steps = loss.detach() + total, steps + 1
+            total, steps = loss + total, steps + 1
         if not total.isfinite():
             raise ModelError(f"{self.recipe.name}: training diverged. Set a lower rate.")
         return {"epoch": epoch, "train_loss": total.item() / steps} | self._validate()

@@ -15,21 +15,32 @@ from napari_ibd.models.encoders import trunk_weights
 from napari_ibd.models.resnet import ResNet18
 from napari_ibd.models.section_cnn import SectionCNN
 from napari_ibd.models.split import SplitNetwork, as_input
+from napari_ibd.training.augmentation import draw_colours, flipped, mirrored, recoloured
 from napari_ibd.training.learner import Descender, batches
 from napari_ibd.training.recipes import Descent, ResNet18Recipe, SectionCNNRecipe
+from napari_ibd.training.replay import Replay
 
 
 class _PixelLearner[R: Descent](Descender[R]):
     @abstractmethod
     def build(self) -> SplitNetwork: ...
 
+    @abstractmethod
+    def varied(self, pixels: Array, rng: Generator) -> tuple[Array, ...]:
+        """A batch's pixels, and all else that is drawn for it."""
+
+    @abstractmethod
+    def loss(self, targets: Tensor, *varied: Tensor) -> Tensor:
+        """`targets` holds the values and their weights."""
+
     def start(self) -> None:
         torch.backends.cudnn.deterministic = True
         network: Any = self.seeded(self.build)
         self.network = network.to(self.device.name, memory_format=torch.channels_last)
+        self.generator = torch.Generator(self.device.name)
         self.rows = self.lesson.train.index.to_numpy()
         values = self.lesson.train["train"].to_numpy(np.float32)
-        self.targets = self.tensor(np.stack([values, self.weights(values)]))
+        self.targets = np.stack([values, self.weights(values)])
 
     def trained(self) -> Any:
         return self._copy()
@@ -43,11 +54,20 @@ class _PixelLearner[R: Descent](Descender[R]):
         run = self._copy().runner(self.base.config.feed, self.device)
         return lambda pixels: (run(pixels, False).logits[:, 0], np.full(len(pixels), np.nan))
 
-    def tensor(self, array: Array) -> Tensor:
-        return torch.from_numpy(array).to(self.device.name)
+    def losses(self, epoch: int, rng: Generator) -> Iterator[Tensor]:
+        self.generator.manual_seed(int(rng.integers(2**63)))
+        step = Replay(self._step, self.generator) if self.on_cuda else self._step
+        order = batches(len(self.rows), self.recipe.batch, rng)
+        for batch, pixels in zip(order, self.read_each(self.rows[b] for b in order), strict=True):
+            arrays = (self.targets[:, batch], *self.varied(pixels, rng))
+            yield step(*map(torch.from_numpy, arrays))
 
-    def loss(self, pixels: Tensor, batch: Array) -> Tensor:
-        return cross_entropy(self.logits(pixels), *self.targets[:, self.tensor(batch)])
+    def _step(self, *batch: Tensor) -> Tensor:
+        return self.descend(self.loss(*(part.to(self.device.name) for part in batch)))
+
+    @property
+    def on_cuda(self) -> bool:
+        return self.device.name.startswith("cuda")
 
     def logits(self, pixels: Tensor) -> Tensor:
         logits: Tensor = self.network(as_input(pixels, self.base.config.feed))
@@ -67,35 +87,38 @@ class SectionCNNLearner(_PixelLearner[SectionCNNRecipe]):
 
     def start(self) -> None:
         super().start()
-        self.generator = torch.Generator(self.device.name)
         for parent in list(self.network.modules()):
             for name, layer in parent.named_children():
                 if isinstance(layer, nn.Dropout):
                     setattr(parent, name, _Dropout(layer.p * self.recipe.dropout, self.generator))
         # Keras's epsilon.
         options: dict[str, Any] = {"lr": self.recipe.rate, "eps": 1e-7, "fused": True}
-        self.optimiser = torch.optim.Adam(self.network.parameters(), **options)
+        self.optimiser = torch.optim.Adam(
+            self.network.parameters(), capturable=self.on_cuda, **options
+        )
+
+    def varied(self, pixels: Array, rng: Generator) -> tuple[Array, ...]:
+        return (flipped(pixels, rng) if self.recipe.flips else pixels,)
+
+    def loss(self, targets: Tensor, *varied: Tensor) -> Tensor:
+        kernels = [layer.weight for layer in self.network.trunk if isinstance(layer, nn.Conv2d)]
+        l1 = torch.stack([kernel.abs().sum() for kernel in kernels]).sum()
+        return cross_entropy(self.logits(*varied), *targets) + self.recipe.l1 * l1
 
     def losses(self, epoch: int, rng: Generator) -> Iterator[Tensor]:
-        self.generator.manual_seed(int(rng.integers(2**63)))
-        kernels = [layer.weight for layer in self.network.trunk if isinstance(layer, nn.Conv2d)]
-        for batch in batches(len(self.rows), self.recipe.batch, rng):
-            pixels = self.read(self.rows[batch])
-            pixels = flipped(pixels, rng) if self.recipe.flips else pixels
-            l1 = torch.stack([kernel.abs().sum() for kernel in kernels]).sum()
-            yield self.loss(self.tensor(pixels), batch) + self.recipe.l1 * l1
+        yield from super().losses(epoch, rng)
         self._settle(rng)
 
     @torch.no_grad()
     def _settle(self, rng: Generator) -> None:
         """Measure batch norm's statistics anew: Keras's running mean lags 100 steps behind."""
-        for layer in self.network.eval().trunk:
-            if isinstance(layer, nn.BatchNorm2d):
-                layer.train().reset_running_stats()
-                layer.momentum = None
+        norms = [layer for layer in self.network.eval().trunk if isinstance(layer, nn.BatchNorm2d)]
         count = np.clip(len(self.rows) // 8, 16, 512)
-        for rows in np.array_split(rng.permutation(self.rows)[:count], count // 16):
-            self.logits(self.tensor(self.lesson.inputs[rows]))
+        groups = np.array_split(rng.permutation(self.rows)[:count], count // 16)
+        for seen, rows in enumerate(groups, 1):
+            for norm in norms:
+                norm.train().momentum = 1 / seen
+            self.logits(torch.from_numpy(self.lesson.inputs[rows]).to(self.device.name))
 
 
 class _Dropout(nn.Module):
@@ -126,27 +149,10 @@ class ResNet18Learner(_PixelLearner[ResNet18Recipe]):
         options: dict[str, Any] = {"lr": self.recipe.rate, "momentum": self.recipe.momentum}
         self.optimiser = torch.optim.SGD(self.network.parameters(), **options)
 
-    def losses(self, epoch: int, rng: Generator) -> Iterator[Tensor]:
-        recipe = self.recipe
-        for batch in batches(len(self.rows), recipe.batch, rng):
-            pixels = self.tensor(self.read(self.rows[batch]))
-            pixels = torch.stack([jitter(p, recipe.jitter, recipe.hue, rng) for p in pixels])
-            yield self.loss(pixels, batch)
+    def varied(self, pixels: Array, rng: Generator) -> tuple[Array, ...]:
+        colours = draw_colours(len(pixels), self.recipe.jitter, self.recipe.hue, rng)
+        return pixels, colours, rng.random(len(pixels)) < 0.5
 
-
-def flipped(pixels: Array, rng: Generator) -> Array:
-    """Each patch in one of its eight orientations."""
-    mirrored = (patch[:: rng.choice([1, -1])] for patch in pixels)
-    return np.array([np.rot90(patch, int(rng.integers(4))) for patch in mirrored])
-
-
-def jitter(pixels: Tensor, strength: float, hue: float, rng: Generator) -> Tensor:
-    """One patch with other brightness, contrast, saturation and hue, and perhaps flipped."""
-    from torchvision.transforms.v2 import functional as adjust
-
-    image = pixels.permute(2, 0, 1).contiguous()
-    for change in (adjust.adjust_brightness, adjust.adjust_contrast, adjust.adjust_saturation):
-        image = change(image, rng.uniform(1 - strength, 1 + strength))
-    image = adjust.adjust_hue(image, rng.uniform(-hue, hue))
-    turned: Tensor = image.flip(2) if rng.random() < 0.5 else image
-    return turned.permute(1, 2, 0)
+    def loss(self, targets: Tensor, *varied: Tensor) -> Tensor:
+        pixels, colours, flips = varied
+        return cross_entropy(self.logits(recoloured(mirrored(pixels, flips), colours)), *targets)
