@@ -16,8 +16,10 @@ from napari_ibd.gui.canvas.camera import Camera
 from napari_ibd.gui.canvas.layers import Layers
 from napari_ibd.gui.canvas.legend import Legend
 from napari_ibd.gui.canvas.overview import Overview
+from napari_ibd.gui.controls import row
 from napari_ibd.gui.desk import Desk
 from napari_ibd.gui.display import Display
+from napari_ibd.gui.exchange.menu import ExchangeMenu
 from napari_ibd.gui.footer import Footer
 from napari_ibd.gui.opening import open_paths
 from napari_ibd.gui.rate.curtain import Curtain
@@ -57,6 +59,7 @@ class Dock(QWidget):
         self.rate = RateTab(desk, self.camera, Curtain(self))
         self.train = TrainTab(desk)
         self.rater = RaterName(desk, self.footer.who)
+        self.exchange = ExchangeMenu(desk)
         self._lay_out(
             {"Analyse": self.analyse, "Review": self.review, "Rate": self.rate, "Train": self.train}
         )
@@ -91,9 +94,10 @@ class Dock(QWidget):
             self.tabs.addTab(name)
             self.pages.addWidget(page)
         self.tabs.currentChanged.connect(self.pages.setCurrentIndex)
+        self.top = row(self.tabs, None, self.exchange)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(6, 2, 6, 4)
-        for widget in (self.tabs, self.rater, self.display, self.pages, self.footer):
+        for widget in (self.top, self.rater, self.display, self.pages, self.footer):
             layout.addWidget(widget, stretch=int(widget is self.pages))
         self.setMinimumWidth(WIDTH)
         self.setStyleSheet(STYLE)

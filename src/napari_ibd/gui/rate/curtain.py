@@ -42,8 +42,8 @@ class Curtain:
             dialog.close()
             dialog.deleteLater()
         dock.rater.hide()
-        dock.tabs.hide()
-        self._undo.callback(dock.tabs.show)
+        dock.top.hide()
+        self._undo.callback(dock.top.show)
 
     def lift(self) -> None:
         self.drawn = False
