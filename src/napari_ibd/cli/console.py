@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import inf
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -46,7 +47,7 @@ def progress_bars() -> Iterator[Reporter]:
         console=console,
         transient=True,
         redirect_stdout=sys.stdout.isatty(),
-        speed_estimate_period=600,
+        speed_estimate_period=inf,  # One slide can take longer than any period would allow.
     )
     tasks: dict[str, rich.TaskID] = {}
     logged = bars.get_time()

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+from zlib import crc32
 
+from napari_ibd.core.errors import SlideError
 from napari_ibd.core.values import AnyPath, Progress, Reporter, silent
 from napari_ibd.inference.result import Result
 from napari_ibd.inference.scores import Scores
@@ -75,15 +77,31 @@ class Analysis:
             for count in self.engine.score(slide, work, self.cam, focus):
                 done += count
                 yield Progress("Scoring patches", done, total), filling
+        _check_still_there(slide)
         stages.store(tissue, scores)
-        folders = [str(model.folder) for model in self.models if model.folder]
-        if study and folders and study.recall(MODELS) != folders:
-            study.remember(MODELS, folders)
+        if study:
+            self.note_models(study)
         yield Progress("Scoring patches", total, total), result()
+
+    def note_models(self, study: Study) -> None:
+        folders = [str(model.folder) for model in self.models if model.folder]
+        if folders and study.recall(MODELS) != folders:
+            study.remember(MODELS, folders)
+
+    def stage_names(self, slide: Slide) -> list[str]:
+        """What a study calls the stages of this work on a sound slide, the tissue first."""
+        stages = _Stages(self, slide, None)
+        return [stages.tissue_name, *stages.names]
 
     @cached_property
     def model_fingerprints(self) -> list[str]:
         return [model.fingerprint() for model in self.models]
+
+
+def _check_still_there(slide: Slide) -> None:
+    """A file that is taken away, or written over, reads as damaged tiles."""
+    if slide.damaged_tiles and open_slide(slide.path).fingerprint != slide.fingerprint:
+        raise SlideError(f"{slide.path}: the file changed while it was read. Analyse it again.")
 
 
 class _Stages:
@@ -106,6 +124,10 @@ class _Stages:
             return tissue
         tissue = find_tissue(self.slide, self.analysis.settings)
         if lost := self.slide.damaged_tiles:
+            # Its own name, so that a later run looks again: the file or its drive may be mended.
+            self.tissue_name = stage_name(
+                "tissue", self.tissue_name, crc32(tissue.labels.tobytes())
+            )
             note = f"The file is damaged: {lost} of its tiles could not be read, and show as glass."
             return replace(tissue, notes=(*tissue.notes, note))
         return tissue
