@@ -7,6 +7,8 @@ from napari_ibd.models.config import ModelConfig
 
 MOST_ENLARGEMENT = 2.5
 FEWEST_TO_JUDGE = 20
+IMPORTED_SCORES = "imported scores"
+"""What stands for the recipe where there are only another program's results."""
 
 
 def withheld(model: ModelConfig, *, synthetic: bool, mpp: float, site: str = "") -> str:
@@ -14,6 +16,8 @@ def withheld(model: ModelConfig, *, synthetic: bool, mpp: float, site: str = "")
     training = model.training
     if training is None:
         return "the model is untrained"
+    if training.recipe == IMPORTED_SCORES:
+        return "its scores were imported, with no word of how the model was trained"
     if training.synthetic and not synthetic:
         return "the model was trained on synthetic slides only"
     if site and training.sites and site.casefold() not in map(str.casefold, training.sites):

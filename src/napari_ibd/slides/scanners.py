@@ -34,6 +34,8 @@ class Source:
     description: str
     companions_hash: str
     """Stands for the pixels that a format keeps in other files than the one opened."""
+    origin: tuple[int, int] = (0, 0)
+    """Level-0 x and y at which the scanned area starts. QuPath counts from there."""
 
 
 def open_source(path: Path) -> Source:
@@ -47,9 +49,9 @@ def open_source(path: Path) -> Source:
         for index, size in enumerate(handle.slide.level_dimensions)
     ]
     companions = properties.get("openslide.quickhash-1", "") if vendor in MANY_FILES else ""
-    return Source(
-        vendor, levels, _stated_mpp(properties), properties.get("openslide.comment", ""), companions
-    )
+    x, y = (int(properties.get(f"openslide.bounds-{axis}", 0)) for axis in "xy")
+    description = properties.get("openslide.comment", "")
+    return Source(vendor, levels, _stated_mpp(properties), description, companions, origin=(x, y))
 
 
 def _stated_mpp(properties: Mapping[str, str]) -> float | None:

@@ -32,6 +32,7 @@ class Slide:
         self.path = path
         self.mpp = mpp
         self.format = source.format
+        self.origin = source.origin
         self.synthetic = SYNTHETIC in source.description
         self.height, self.width = source.levels[0].shape[:2]
         self.pyramid = list(source.levels)

@@ -59,6 +59,13 @@ class Rating(Value):
         return shapely.from_wkt(self.polygon)
 
     @cached_property
+    def drawn(self) -> bool:
+        """Whether a patch rating's region is anything but a square of whole pixels."""
+        x, y, right, _ = map(round, self.geometry.bounds)
+        square = shapely.box(x, y, right, y + right - x)
+        return self.scope == "patch" and not self.geometry.equals_exact(square, 0, normalize=True)
+
+    @cached_property
     def key(self) -> str:
         """The same for all of one rater's answers to one question."""
         what = json.dumps(
@@ -85,8 +92,8 @@ class Rating(Value):
     def row(self, outlines: Sequence[shapely.Geometry]) -> dict[str, Any]:
         row = self.model_dump(include=set(COLUMNS)) | {"section": self.section(outlines)}
         if self.scope == "patch":
-            x, y, right, _ = self.geometry.bounds
-            row |= {"x": x, "y": y, "size": right - x}
+            x, y, right, _ = map(round, self.geometry.bounds)
+            row |= {"x": x, "y": y, "size": None if self.drawn else right - x}
         return row
 
 
