@@ -6,7 +6,8 @@ BIN := .venv/bin
 demo: system .venv/demo-ready
 	$(BIN)/napari-ibd demo
 
-test: system .venv/test-ready
+test: .venv/test-ready
+	@sh scripts/system-packages.sh chromium
 	$(BIN)/pytest
 
 lint: .venv/test-ready
