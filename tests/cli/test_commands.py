@@ -34,7 +34,9 @@ def test_one_bad_slide_does_not_stop_a_folder(run, tmp_path):
     status, out, err = run(
         "predict", folder, "--out", tmp_path / "s", "--model", tmp_path / "model"
     )
-    cut, unknown, summary = err.splitlines()
+    cut, unknown, summary, heading, *failures = err.splitlines()
+    assert heading.startswith("2 failed")
+    assert [f"Error: {line.strip()}" for line in failures] == [cut, unknown]
     assert status == 1
     assert out.startswith("c.tiff: 2 sections")
     assert ("a.svs" in cut, "--mpp" in unknown, "1 of 3 on CPU" in summary) == (True,) * 3

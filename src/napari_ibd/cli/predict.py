@@ -1,3 +1,4 @@
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -6,7 +7,7 @@ from typer import Argument, Exit, Option
 from napari_ibd.cli.console import DeviceName, complain, progress_bars, tell
 
 if TYPE_CHECKING:
-    from napari_ibd.pipeline.batch import Outcome
+    from napari_ibd.pipeline.attempt import Outcome
 
 
 def predict(
@@ -18,24 +19,25 @@ def predict(
     mpp: Annotated[float | None, Option(help="µm/px, in place of each file's own.")] = None,
     device: DeviceName = None,
     precision: Annotated[str, Option(help="fp32 or fp16.")] = "fp32",
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler."),
+    ] = None,
 ) -> None:
-    """Find tissue and sections, score the patches and make calls."""
+    """Find tissue and sections, score the patches and make calls. Skips what is done."""
     import napari_ibd as ibd
     from napari_ibd.pipeline.analysis import Analysis
     from napari_ibd.pipeline.batch import analyse_each
 
+    logging.getLogger("distributed.client").disabled = True
     analysis = Analysis([ibd.load_model(folder) for folder in model or ()], device, precision)
-    failed = count = 0
+    outcomes = []
     with progress_bars() as progress:
-        for outcome in analyse_each(slides, analysis, out, mpp, progress):
+        for outcome in analyse_each(slides, analysis, out, mpp, progress, scheduler):
             print_outcome(outcome)
-            failed += bool(outcome.error)
-            count += 1
-    if failed < count:
-        where = f" on {analysis.engine.device.label}" if model else ""
-        tell(f"Analysed {count - failed} of {count}{where}. To look: napari-ibd view {out}")
-    if failed:
-        raise Exit(1)
+            outcomes.append(outcome)
+    where = scheduler or (analysis.engine.device.label if model else "")
+    _sum_up(outcomes, where and f" on {where}", out)
 
 
 def print_outcome(outcome: Outcome) -> None:
@@ -43,3 +45,16 @@ def print_outcome(outcome: Outcome) -> None:
         complain(outcome.error)
         return
     print(f"{outcome.path.name}: {outcome.summary}", *outcome.notes, sep="\n  ", flush=True)
+
+
+def _sum_up(outcomes: list[Outcome], where: str, study: Path) -> None:
+    failures = [outcome.error for outcome in outcomes if outcome.error]
+    if sound := len(outcomes) - len(failures):
+        skipped = sum(outcome.skipped for outcome in outcomes)
+        work = f"Analysed {sound - skipped} of {len(outcomes)}{where}"
+        work += f", and skipped {skipped} already done" * bool(skipped)
+        tell(f"{work}. To look: napari-ibd view {study}")
+    if failures and len(outcomes) > 1:
+        tell("\n  ".join([f"{len(failures)} failed. The same command tries again:", *failures]))
+    if failures:
+        raise Exit(1)

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from napari_ibd.core.values import AnyPath, Progress, Reporter, silent
 from napari_ibd.demo.biopsy import Biopsy
-from napari_ibd.pipeline.batch import Outcome, predict_all
+from napari_ibd.pipeline.attempt import Outcome
+from napari_ibd.pipeline.batch import predict_all
 from napari_ibd.reports.overlay import Kind, Overlay
 from napari_ibd.study.study import Study, open_study
 

@@ -1,6 +1,7 @@
 """What one model made of one slide's patches."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -24,10 +25,12 @@ class Scores:
     """The patch that each row of the arrays belongs to."""
     arrays: dict[str, Array] = field(default_factory=dict)
     """`<field of Outputs>-<network's number>`, with NaN in rows that are not scored."""
+    made: dict[str, Any] = field(default_factory=dict)
+    """The release, weights and settings behind them."""
 
     @classmethod
-    def pending(cls, model: ModelConfig | None, patches: Patches) -> Scores:
-        return cls(model, patches, patches.kept)
+    def pending(cls, model: ModelConfig | None, patches: Patches, **made: Any) -> Scores:
+        return cls(model, patches, patches.kept, made=made)
 
     @property
     def findings(self) -> list[Finding]:

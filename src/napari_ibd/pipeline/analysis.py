@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
@@ -134,14 +135,18 @@ class _Stages:
 
     def scores(self, tissue: Tissue) -> list[Scores]:
         """One for each model, with rows to fill for all that the study lacks."""
-        if not self.analysis.models:
-            return [Scores.pending(None, lay_patches(tissue, self.analysis.tiling))]
+        analysis = self.analysis
+        made = {"release": version("napari-ibd")} | analysis.settings.model_dump()
+        if not analysis.models:
+            return [Scores.pending(None, lay_patches(tissue, analysis.tiling), **made)]
         every = []
-        for number, model in enumerate(self.analysis.models):
-            scores = self.results and self.results.cached_scores(
-                self.slide.fingerprint, self.names[number]
-            )
-            scores = scores or Scores.pending(model.config, lay_patches(tissue, model.config.feed))
+        models = zip(analysis.models, analysis.model_fingerprints, self.names, strict=True)
+        for model, fingerprint, name in models:
+            made |= {"precision": analysis.precision, "fingerprint": fingerprint}
+            scores = self.results and self.results.cached_scores(self.slide.fingerprint, name)
+            if not scores:
+                patches = lay_patches(tissue, model.config.feed)
+                scores = Scores.pending(model.config, patches, **made)
             scores.make_room(self.edits.patches(scores.patches, self.edits.tissue(tissue)).kept)
             if scores.arrays and not len(scores.unscored):
                 self.reused.append(scores)

@@ -1,14 +1,16 @@
 """Many slides, of which any may fail."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from napari_ibd.core.errors import IbdError, SlideError, in_brief
+from napari_ibd.core.errors import IbdError, SlideError
 from napari_ibd.core.tables import is_table
 from napari_ibd.core.values import AnyPath, Progress, Reporter, silent
 from napari_ibd.pipeline.analysis import Analysis
+from napari_ibd.pipeline.attempt import Job, Outcome, already_done, attempt
 from napari_ibd.slides.folders import slides_in
 from napari_ibd.study.cohort.cohort import Cohort, counted
 from napari_ibd.study.cohort.keep import admit
@@ -20,14 +22,7 @@ if TYPE_CHECKING:
     from napari_ibd.models.model import Model
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """How one slide went. Its whole result is in the study."""
-
-    path: Path
-    summary: str = ""
-    notes: tuple[str, ...] = ()
-    error: str = ""
+type Runner = Callable[[Sequence[Job], Study], Iterator[Progress | Outcome]]
 
 
 def predict_all(
@@ -36,14 +31,16 @@ def predict_all(
     *,
     study: Study | AnyPath,
     mpp: float | None = None,
+    scheduler: str | None = None,
     progress: Reporter = silent,
     **options: Any,
 ) -> list[Outcome]:
     """Analyse files, folders, cohorts and studies into a study, with the options of `predict`.
 
-    A slide that fails does not stop the rest: its outcome has an `error`.
+    A slide that fails does not stop the rest: its outcome has an `error`. With the address of a
+    Dask `scheduler`, its workers do the work. Outcomes are in the order in which they came.
     """
-    return list(analyse_each(slides, Analysis(models, **options), study, mpp, progress))
+    return list(analyse_each(slides, Analysis(models, **options), study, mpp, progress, scheduler))
 
 
 def analyse_each(
@@ -52,33 +49,65 @@ def analyse_each(
     study: Study | AnyPath,
     mpp: float | None = None,
     progress: Reporter = silent,
+    scheduler: str | None = None,
 ) -> Iterator[Outcome]:
-    analysis.check()
     inputs = slides if isinstance(slides, Iterable) and not isinstance(slides, str) else [slides]
-    arrivals = [_arrive(source, study, mpp, progress) for source in inputs]
-    study = study if isinstance(study, Study) else open_study(study)
-    scales: dict[Path, float | None] = {}
-    for arrival in arrivals:
-        yield from arrival.refused
-        if arrival.cohort:
-            store(study, arrival.cohort)
-        scales |= arrival.scales
-    for done, (path, scale) in enumerate(scales.items()):
-        progress(Progress("Slides", done, len(scales)))
-        yield _analyse(path, scale, analysis, study, progress)
-    progress(Progress("Slides", len(scales), len(scales)))
+    with _runner(analysis, scheduler) as run:
+        arrivals = [_arrive(source, study, mpp, progress) for source in inputs]
+        study = study if isinstance(study, Study) else open_study(study)
+        scales: dict[Path, float | None] = {}
+        for arrival in arrivals:
+            yield from arrival.refused
+            if arrival.cohort:
+                store(study, arrival.cohort)
+            scales |= arrival.scales
+        jobs = yield from _skip(scales, analysis, study, progress)
+        yield from _count(run(jobs, study), len(jobs), progress)
+        analysis.note_models(study)
 
 
-def _analyse(
-    path: Path, mpp: float | None, analysis: Analysis, study: Study, progress: Reporter
-) -> Outcome:
-    try:
-        result = analysis.run(study.add(path, mpp), study, progress)
-        return Outcome(path, result.describe(), tuple(result.notes))
-    except IbdError as error:
-        return Outcome(path, error=str(error))
-    except (OSError, ValueError, RuntimeError, MemoryError) as error:
-        return Outcome(path, error=f"{path}: the analysis failed ({in_brief(error)}).")
+@contextmanager
+def _runner(analysis: Analysis, scheduler: str | None) -> Iterator[Runner]:
+    if scheduler is None:
+        analysis.check()
+        yield lambda jobs, study: (step for job in jobs for step in attempt(job, analysis, study))
+    else:
+        from napari_ibd.pipeline.cluster import connect
+
+        with connect(scheduler, analysis) as cluster:
+            yield cluster.run
+
+
+def _skip(
+    scales: dict[Path, float | None], analysis: Analysis, study: Study, progress: Reporter
+) -> Generator[Outcome, None, list[Job]]:
+    """Yield what is done and return the rest, so that the time left counts only real work."""
+    jobs = []
+    analysed = study.results.analysed()
+    known = {entry.path for entry in study.slides() if entry.fingerprint in analysed}
+    for done, (path, mpp) in enumerate(scales.items(), 1):
+        outcome = None
+        if path.resolve() in known:
+            with suppress(IbdError):  # The attempt meets it again, and reports it.
+                outcome = already_done(study.add(path, mpp), analysis, study)
+        if outcome:
+            yield outcome
+        else:
+            jobs.append((path, mpp))
+        progress(Progress("Looking for what is done", done, len(scales)))
+    return jobs
+
+
+def _count(
+    steps: Iterator[Progress | Outcome], total: int, progress: Reporter
+) -> Iterator[Outcome]:
+    done = 0
+    progress(Progress("Slides", done, total))
+    for step in steps:
+        if isinstance(step, Outcome):
+            done += 1
+            yield step
+        progress(step if isinstance(step, Progress) else Progress("Slides", done, total))
 
 
 @dataclass(frozen=True)

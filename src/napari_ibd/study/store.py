@@ -54,6 +54,7 @@ def write_scores(path: Path, scores: Scores) -> None:
         "grid": asdict(scores.patches.grid),
         "columns": _COLUMNS,
         "reasons": list(reasons),
+        "made": scores.made,
     }
     patches = table.assign(excluded=codes)[_COLUMNS].to_numpy(float)
     _write(path, facts, {"patches": patches, "numbers": scores.numbers, **scores.arrays})
@@ -66,7 +67,7 @@ def read_scores(path: Path, *, tables_only: bool = False) -> Scores:
     table["excluded"] = np.array(facts["reasons"])[table["excluded"]]
     grid = Grid(**facts["grid"] | {"frame": Frame(**facts["grid"]["frame"])})
     model = facts["model"] and ModelConfig.model_validate(facts["model"])
-    return Scores(model, Patches(grid, table), arrays.pop("numbers"), arrays)
+    return Scores(model, Patches(grid, table), arrays.pop("numbers"), arrays, facts.get("made", {}))
 
 
 def _write(path: Path, facts: dict[str, Any], arrays: dict[str, Array]) -> None:
