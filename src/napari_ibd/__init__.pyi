@@ -8,6 +8,7 @@ from .demo.run import run_demo as run_demo
 from .exchange.agreement import agreement as agreement
 from .exchange.export import export as export
 from .exchange.imports import import_file as import_file
+from .gui.launch import rate_round as rate_round
 from .gui.launch import view as view
 from .inference.result import Result as Result
 from .models.config import Rule as Rule

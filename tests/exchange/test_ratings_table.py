@@ -14,7 +14,9 @@ def measure(tmp_path):
 
 
 def test_both_layouts_and_any_spelling_give_one_result(measure):
-    [wide] = measure("id;A;B;Notes | a;Yes;1;odd | b;n;FALSE; | c;y;0; | d;?;no; | e;NA;yes; | Total;2;2;")
+    [wide] = measure(
+        "id;A;B;Notes | a;Yes;1;odd | b;n;FALSE; | c;y;0; | d;?;no; | e;NA;yes; | Total;2;2;"
+    )
     answers = zip(
         "abcde", ["yes", "no", "yes", "unsure", ""], ["yes", *["no"] * 3, "yes"], strict=True
     )

@@ -1,10 +1,9 @@
-
 import numpy as np
 import pytest
 from planting import NAME, planted_slide
 from qtpy.QtCore import QAbstractItemModel, QObject, Qt
 from qtpy.QtWidgets import QApplication, QFileDialog, QMessageBox
-from slidemaking import LESION, biopsy, spotter
+from slidemaking import LESION, MUCOSA, biopsy, spotter
 
 import napari_ibd as ibd
 from napari_ibd.review.rounds.round import find_round
@@ -68,10 +67,20 @@ def test_two_raters_reach_a_kappa_and_a_consensus(window, study, tmp_path):
     blind = study.ratings()
     assert (len(blind), blind["blind"].all(), (blind["seconds"] > 0).all()) == (32, True, True)
     # They agree on 3 of 4, and by chance on half.
-    [active] = [row for row in ibd.agreement(study) if row["finding"] == "active"]
-    assert active["kappa"] == pytest.approx(0.5)
-    assert "0.50" in all_words(window)
-    SETTLE
+    kappas = ibd.agreement(study)
+    assert [own.kappa for own in kappas if own.finding == "active"] == [pytest.approx(0.5)]
+    assert "0.50 moderate" in all_words(window)
+    window.press("Settle them")
+    assert window.dock.rate.agreement.settling.answers.text() == "Ann: Yes;  Ben: No"
+    assert shows_lesion(window)
+    window.press("Yes")
+    window.press("Yes")
+    settled = study.ratings().query("rater == 'consensus'")
+    assert settled[["finding", "value"]].to_numpy().tolist() == [
+        ["abnormal", "yes"],
+        ["active", "yes"],
+    ]
+    assert (ibd.agreement(study), window.complaints) == (kappas, [])
 
 
 def test_a_patients_name_is_nowhere_in_a_blind_round_or_its_pack(window, tmp_path):
@@ -96,6 +105,7 @@ def test_a_patients_name_is_nowhere_in_a_blind_round_or_its_pack(window, tmp_pat
     [layer] = window.viewer.layers
     assert (layer.name in find_round(study).by_code, layer.source.path) == (True, None)
     assert "site: ileum" in all_words(window)
+    window.qt.status_thread.status_and_tooltip_changed.emit((NAME, NAME))  # One that comes late.
     assert NAME.casefold() not in all_words(window)
     assert (window.desk.study, window.desk.result) == (None, None)
 
@@ -103,7 +113,9 @@ def test_a_patients_name_is_nowhere_in_a_blind_round_or_its_pack(window, tmp_pat
     secrets = [NAME, NAME.upper(), NAME.lower(), study.slides()[0].fingerprint, tmp_path.name]
     for file in pack.iterdir():
         content = file.name.encode() + file.read_bytes()
-        assert not [s for s in secrets for as_ in ("utf-8", "utf-16-le") if s.encode(as_) in content]
+        assert not [
+            s for s in secrets for as_ in ("utf-8", "utf-16-le") if s.encode(as_) in content
+        ]
 
     window.complaints.clear()
     window.drop(slide)
@@ -137,6 +149,24 @@ def test_a_closed_window_resumes_blind_at_the_first_that_is_not_done(open_window
     window.drop(study.folder)
     window.press("Resume")
     assert {slide.fingerprint for slide in shown if slide} == drawn.by_code.keys() - {done}
+
+
+def test_a_rater_is_taken_to_the_tissue_and_gives_the_seat_back(window, study, biopsy_file):
+    ibd.predict(biopsy_file, study=study)
+    ibd.new_round(study, scope="slide")
+    window.drop(study.folder)
+    window.type(window.dock.rater.name, "Olga")
+    begin(window, "Ann")
+    camera, middle = window.dock.camera, window.desk.slide.width / 2
+    window.keys("Space", "Space")
+    assert window.dock.rate.rating.fragment.text() == "Fragment 2 of 2 (Space)"
+    assert camera.centre[0] > 1.5 * middle
+    window.keys("F")
+    window.press("20x")
+    assert (np.abs(window.screenshot() - MUCOSA).max(-1) < 25).mean() > 0.2
+    window.keys("Esc")
+    window.press("Leave the round")
+    assert window.desk.rater == "Olga"
 
 
 def test_an_answer_that_was_not_saved_is_not_shown(window, study, drawn, tmp_path):

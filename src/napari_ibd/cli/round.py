@@ -5,7 +5,7 @@ from typer import Argument, Option, Typer
 
 from napari_ibd.cli.console import Json, print_json, progress_bars, tell
 
-app = Typer(help="Draw, list or pack rounds of blind rating.", rich_markup_mode=None)
+app = Typer(help="Draw, list, rate or pack rounds of blind rating.", rich_markup_mode=None)
 
 
 @app.command()
@@ -43,7 +43,7 @@ def new(
             progress=progress,
         )
     print(f"{drawn.name}: {drawn.sampling}")
-    tell("Rate it in the window's Rate tab, or send it to a rater with: round pack")
+    tell("Next: round rate for a rater here, or round pack for one elsewhere.")
 
 
 @app.command("list")
@@ -59,6 +59,17 @@ def list_(study: Path, as_json: Json = False) -> None:
         print(f"{own['name']} ({own['form']}): {own['sampling']} {progress_in_words(own)}")
     if not rounds:
         tell("This study has no round yet. Draw one with: round new")
+
+
+@app.command()
+def rate(
+    study: Path,
+    name: Annotated[str | None, Argument(help="The round, if the study has several.")] = None,
+) -> None:
+    """Open the window straight in a round, so that the rater never sees the study."""
+    import napari_ibd as ibd
+
+    ibd.rate_round(study, name)
 
 
 @app.command()

@@ -56,7 +56,7 @@ class Dock(QWidget):
         self.analyse.device_chosen.connect(self.footer.device.setText)
         self.canvas: QWidget | None = None
         self.review = ReviewTab(viewer, desk, self.camera, lambda: self.analyse.models.folders)
-        self.rate = RateTab(desk, self.camera, Curtain(self))
+        self.rate = RateTab(desk, self.camera, self.layers, Curtain(self))
         self.train = TrainTab(desk)
         self.rater = RaterName(desk, self.footer.who)
         self.exchange = ExchangeMenu(desk)

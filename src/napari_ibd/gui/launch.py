@@ -2,6 +2,8 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +26,22 @@ def view(path: AnyPath | None = None) -> None:
     """Open the window on a slide, a folder of slides, a study or a pack, until it is closed."""
     if path is not None:
         _check(Path(path))
+    with _window() as dock:
+        if path is not None:
+            dock.take([Path(path)])
+
+
+def rate_round(study: AnyPath, name: str | None = None) -> None:
+    """Open the window straight in a study's blind round, until it is closed."""
+    from napari_ibd.review.rounds.hosted import host
+
+    hosted = host(study, name)
+    with _window() as dock:
+        dock.rate.enter(hosted)
+
+
+@contextmanager
+def _window() -> Iterator[Dock]:
     if not has_display():
         raise IbdError("There is no display for a window. Run this on a desktop, or use predict.")
     try:
@@ -32,9 +50,7 @@ def view(path: AnyPath | None = None) -> None:
         raise IbdError("The window needs Qt. Run: pip install PySide6-Essentials") from error
     import napari
 
-    dock = furnish(napari.Viewer(title=PLUGIN))
-    if path is not None:
-        dock.take([Path(path)])
+    yield furnish(napari.Viewer(title=PLUGIN))
     napari.run()
 
 

@@ -18,6 +18,7 @@ from napari_ibd.gui.controls import combo, fill, label, plain, row
 from napari_ibd.gui.desk import Desk
 from napari_ibd.gui.jobs import Job
 from napari_ibd.review.agreement import Rated
+from napari_ibd.review.rounds.round import rounds_of
 
 MEASURING = "Measuring agreement"
 NOTHING_YET = "Kappa appears here once two people have rated the same items in a round."
@@ -34,6 +35,7 @@ class Kappas(QWidget):
         self.weights = combo(
             "Weights give credit for a near miss in grades", self.measure, *WEIGHTS
         )
+        self.round = combo("Which round counts", self.measure)
         self.table = QTreeWidget()
         self.table.setRootIsDecorated(False)
         self.table.setHeaderLabels(["Finding", "Raters", "Kappa"])
@@ -48,21 +50,23 @@ class Kappas(QWidget):
         for widget in (self.table, self.details):
             widget.setMinimumHeight(48)
             both.addWidget(widget)
-        fill(self, row(label("Agreement", bold=True), self.against, self.weights), both)
+        fill(self, row(label("Agreement", bold=True), self.against, self.weights), self.round, both)
         self.clear()
 
     def clear(self) -> None:
         self.desk.jobs.cancel(MEASURING)
+        self.round.clear()
         self._show([], NOTHING_YET)
 
     def measure(self, *_: object) -> None:
         if not (study := self.desk.study):
             return
         weights, against = WEIGHTS[self.weights.currentText()], AGAINST[self.against.currentText()]
+        name = self._chosen_round(list(rounds_of(study)))
 
         def work(job: Job) -> None:
             try:
-                entries = Rated(study).agreement(weights, (), against, fleiss=True)
+                entries = Rated(study, name).agreement(weights, (), against, fleiss=True)
             except IbdError as error:
                 job.post(self._show, [], f"No kappa: {error}")
             else:
@@ -70,9 +74,18 @@ class Kappas(QWidget):
 
         self.desk.jobs.start(MEASURING, work, quiet=True)
 
+    def _chosen_round(self, names: list[str]) -> str | None:
+        chosen = self.round.currentText()
+        self.round.clear()
+        self.round.addItems(["All rounds", *names])
+        self.round.setCurrentText(chosen)
+        self.round.setVisible(len(names) > 1)
+        return self.round.currentText() if self.round.currentIndex() else None
+
     def _show(self, entries: list[Agreement], otherwise: str) -> None:
         chosen = self.table.currentIndex().row()
         self.table.clear()
+        self.table.setVisible(bool(entries))
         self.entries = entries
         self.details.setPlainText(otherwise)
         for entry in entries:

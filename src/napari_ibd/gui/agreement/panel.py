@@ -17,20 +17,16 @@ from napari_ibd.gui.review.marks import show_ratings
 
 
 class AgreementPanel(QWidget):
-    """While hidden it holds nothing and reads nothing, so a blind round stays blind.
+    """While hidden it holds nothing and reads nothing, so a blind round stays blind."""
 
-    With `layers`, it outlines what is being settled.
-    """
-
-    def __init__(self, desk: Desk, camera: Camera, layers: Layers | None = None) -> None:
+    def __init__(self, desk: Desk, camera: Camera, layers: Layers) -> None:
         super().__init__()
         self.desk, self.kappas, self.settling = desk, Kappas(desk), Settling(desk, camera)
         fill(self, self.kappas, self.settling)
         desk.study_changed.connect(self._clear)
         for signal in (desk.study_changed, desk.stored):
             signal.connect(self.refresh)
-        if layers:
-            self.settling.pointed.connect(partial(_outline, desk, layers))
+        self.settling.pointed.connect(partial(_outline, desk, layers))
 
     def refresh(self) -> None:
         if self.isVisible():

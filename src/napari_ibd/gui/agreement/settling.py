@@ -105,7 +105,7 @@ class Settling(QWidget):
         place = (
             counted(count, "disagreement") if self.index is None else f"{self.index + 1} of {count}"
         )
-        self.progress.setText(f"{place}, {left} open" if count else "No disagreements")
+        self.progress.setText(f"{place}, {left} open" if count else "")
         self.start.setVisible(bool(count) and not shown)
         self.steps.setVisible(bool(shown))
         self.current.setVisible(bool(shown))

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 from qtpy.QtCore import QRectF, Qt
 from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap
 from qtpy.QtWidgets import QWidget
@@ -14,6 +15,8 @@ from napari_ibd.slides.level import resize
 
 WIDTH, HEIGHT = 216, 120
 MAGNIFICATIONS = (2, 4, 10, 20, 40)
+COLOURED = 25
+"""How far red, green and blue lie apart in stain, and not in glass."""
 
 
 class Overview(Panel):
@@ -21,6 +24,7 @@ class Overview(Panel):
         super().__init__(top=True)
         self.desk, self.camera = desk, camera
         self.map = _Map(camera)
+        self._stained = np.empty((0, 2))
         self.now = label()
         self.now.setFixedWidth(36)
         self.buttons = {
@@ -34,7 +38,13 @@ class Overview(Panel):
         camera.moved.connect(self._follow)
 
     def _magnify(self, times: int) -> None:
+        """Between a biopsy's fragments there is only glass, so go to the nearest of them."""
         self.camera.magnification = times
+        away = np.abs(self._stained - self.camera.centre)
+        left, top, right, bottom = self.camera.view
+        reach = np.array([right - left, bottom - top]) / 2 + 1 / self.map.scale
+        if away.size and not (away <= reach).all(axis=1).any():
+            self.camera.centre = self._stained[np.hypot(*away.T).argmin()]
 
     def _show_slide(self) -> None:
         slide = self.desk.slide
@@ -42,7 +52,9 @@ class Overview(Panel):
         if slide:
             scale = min(WIDTH / slide.width, HEIGHT / slide.height)
             size = (max(round(side * scale), 1) for side in (slide.width, slide.height))
-            self.map.show_picture(pixmap(resize(slide.pyramid[-1][:], *size)), scale)
+            picture = resize(slide.pyramid[-1][:], *size)
+            self.map.show_picture(pixmap(picture), scale)
+            self._stained = (np.argwhere(np.ptp(picture, axis=2) > COLOURED)[:, ::-1] + 0.5) / scale
             for widget in (*self.buttons.values(), self.now):
                 widget.setVisible(slide.mpp is not None)
             self._follow()

@@ -33,12 +33,12 @@ class Cover(QWidget):
         self.desk = desk
         self.title, self.caution = label(wrap=True, bold=True), label(wrap=True, bold=True)
         self.state, self.advice, self.leaving = (label(wrap=True) for _ in range(3))
-        self.name = QLineEdit(maxLength=60, toolTip="Your answers carry it, and resume by it")
+        self.name = QLineEdit(maxLength=60)
+        self.name.setToolTip("Your answers carry it, and resume by it")
         self.name.textEdited.connect(self.update_state)
         self.name.returnPressed.connect(desk.slot(self._start))
         self.start = button("Start", "Show the first that is not done", desk.slot(self._start))
         self.finish = button("Finish…", "Write the file to send back", desk.slot(self._finish))
-        self.start.setObjectName("main")
         leave = button("Leave the round", "Your answers are kept", self.left.emit)
         top = self.title, row(label("Your name"), self.name), self.state, self.caution
         ways = self.start, self.finish, self.advice, None, self.leaving, leave
@@ -51,6 +51,7 @@ class Cover(QWidget):
         self.finish.setVisible(packed)
         self.name.setText(self.desk.rater)
         self.name.setFocus()
+        self.name.selectAll()  # It may be that of whoever sat here before.
         self.update_state()
 
     def update_state(self, *_: object) -> None:
@@ -65,6 +66,9 @@ class Cover(QWidget):
         self.caution.setVisible(seen > 0 and not over)
         self.leaving.setText(LEAVING * (not packed and not over))
         self.start.setText("Look through them again" if over else "Resume" if done else "Start")
+        for own in (self.start, self.finish):
+            own.setObjectName("main" * (own is (self.finish if packed and over else self.start)))
+            own.setStyleSheet("")  # Or Qt would not notice.
 
     def _sitting(self) -> Sitting:
         return Sitting(self.blinded, self.name.text())
@@ -75,9 +79,10 @@ class Cover(QWidget):
     def _finish(self) -> None:
         assert isinstance(self.blinded, Pack)
         sitting = self._sitting()
+        self.blinded.answers_to_send(sitting.rater)  # Before asking where to put them.
         name = f"answers-{re.sub(r'\W+', '-', sitting.rater)}.json"
         offered = str(user_documents_path() / name)
         if path := QFileDialog.getSaveFileName(self, "The file to send back", offered)[0]:
             self.blinded.finish(sitting.rater, path)
             share = f"{sitting.done} of {len(sitting.order)}"
-            self.desk.told.emit(f"Send back {Path(path).name}. It has {share} done.")
+            self.desk.told.emit(f"Send back {Path(path).name}, which has {share} done.")

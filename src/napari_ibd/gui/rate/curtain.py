@@ -34,8 +34,10 @@ class Curtain:
         self._undo.callback(self._turn_to_rate)
         if behind:
             self._undo.callback(open_paths, desk, [behind.folder])
+        self._undo.callback(self._give_name_back, desk.rater)
         desk.use(None)
         self._clear_viewer()
+        self._silence_status()
         self._clear_texts()
         dock.footer.dismiss()
         for dialog in dock.findChildren(QDialog):
@@ -51,6 +53,11 @@ class Curtain:
         self.dock.footer.dismiss()
         self._undo.close()
 
+    def _give_name_back(self, name: str) -> None:
+        """Or whoever lent their seat would go on reviewing under the rater's name."""
+        if name:
+            self.dock.rate.named.emit(name)
+
     def _turn_to_rate(self) -> None:
         self.dock.tabs.setCurrentIndex(self.dock.pages.indexOf(self.dock.rate))
 
@@ -62,7 +69,19 @@ class Curtain:
             if not self.dock.layers.owns(layer):
                 self._undo.callback(viewer.layers.append, layer)
         self._undo.callback(setattr, viewer, "title", viewer.title)
-        viewer.title, viewer.status, viewer.tooltip.text = TITLE, "Ready", ""
+        viewer.title = TITLE
+
+    def _silence_status(self) -> None:
+        """napari names the layer under the pointer in a thread, whose report can come late."""
+        viewer = self.viewer
+
+        def reset(*_: object) -> None:
+            viewer.status, viewer.tooltip.text = "", ""
+
+        for event in (viewer.events.status, viewer.tooltip.events.text):
+            event.connect(reset, position="last")
+            self._undo.callback(event.disconnect, reset)
+        reset()
 
     def _clear_texts(self) -> None:
         """What was typed or reported in the other tabs outlives a study."""

@@ -29,8 +29,10 @@ class Drawing(Container[Any]):
         self.abnormal = CheckBox(
             text="Only of abnormal slides", tooltip="By the cohort's labels, or else by the model"
         )
-        self.sample = SpinBox(label="How many", max=100_000, tooltip="A random sample, or all")
-        self.sample.native.setSpecialValueText("all")
+        self.form.native.setMinimumWidth(100)  # The longest title must not widen the dock.
+        self.sample = SpinBox(
+            label="Sample (0: all)", max=100_000, tooltip="So many at random. 0 is all"
+        )
         self._balances = [UNBALANCED, *DETAILS]
         self.balance = ComboBox(
             label="Balance by",

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import partial
 
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QFrame, QPushButton, QScrollArea, QVBoxLayout
+from qtpy.QtWidgets import QFrame, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from napari_ibd.gui.controls import button, column, label, plain, row
 from napari_ibd.review.forms.form import Answer, Answers, Choice, Form, Question
 
-KEYS: dict[str, Answer] = {"Y": "yes", "N": "no", "U": "unsure"} | {str(n): n for n in range(10)}
+KEYS: dict[str, Answer] = {"Y": "yes", "N": "no", "U": "unsure", **{str(n): n for n in range(10)}}
 STYLE = """
     _Box { border: 2px solid transparent; border-radius: 4px; }
     _Box[current="true"] { border-color: #1584d6; }
@@ -92,7 +92,7 @@ class _Box(QFrame):
         self.setProperty("current", current)
         self.style().polish(self)
 
-    def _explained(self, choice: Choice) -> QFrame:
+    def _explained(self, choice: Choice) -> QWidget:
         self.buttons[choice.value].setFixedWidth(150)
         return row(self.buttons[choice.value], label(choice.definition, wrap=True))
 

@@ -2,13 +2,15 @@
 
 from functools import partial
 
-from qtpy.QtCore import QTimer, Signal
+from qtpy.QtCore import QEvent, QTimer, Signal
 from qtpy.QtWidgets import QProgressBar, QWidget
 
 from napari_ibd.gui.canvas.camera import Camera
-from napari_ibd.gui.controls import button, fill, label, row
+from napari_ibd.gui.controls import button, fill, label, row, tool
 from napari_ibd.gui.desk import Desk
+from napari_ibd.gui.jobs import Job
 from napari_ibd.gui.rate.questions import KEYS, Questions
+from napari_ibd.gui.rate.tour import Tour
 from napari_ibd.gui.review.keys import bind
 from napari_ibd.review.forms.form import Answer
 from napari_ibd.review.rounds.cutout import CutOut
@@ -26,24 +28,29 @@ class RatingPage(QWidget):
     """Earlier complaints no longer hold."""
 
     sitting: Sitting
+    tour: Tour | None = None
+    """There is one while tissue is in view."""
 
     def __init__(self, desk: Desk, camera: Camera) -> None:
         super().__init__()
-        self.desk = desk
+        self.desk, self.camera = desk, camera
         self.code, self.site, self.totals = label(bold=True), label(wrap=True), label(wrap=True)
-        self.bar = QProgressBar(toolTip="How many have every question answered")
+        self.bar = QProgressBar()
+        self.bar.setToolTip("How many have every question answered")
+        self.fragment = tool("", "Show the next fragment. With Shift, back", partial(self._turn, 1))
         self.questions = Questions(self._answer)
         self.back = button("Back (K)", "The one before", self._go_back)
         self.next = button("", "Those that you skip come again at the end", self._go_on)
         self.stop = button("Stop (Esc)", "Put the tissue away. You can resume.", self._stop)
         self.damage = label(DAMAGED, wrap=True, bold=True)
         ways = row(self.back, self.next, self.stop, spacing=3)
-        top = row(self.code, self.bar), self.site, self.damage
+        top = row(self.code, self.bar), row(self.site, self.fragment), self.damage
         fill(self, *top, self.questions, self.totals, ways, label(HINT, wrap=True))
         keys = {key: partial(self.questions.press, value) for key, value in KEYS.items()}
         keys |= {"Up": partial(self.questions.step, -1), "Down": partial(self.questions.step, 1)}
         bind(self, keys | dict.fromkeys(("J", "S", "Return", "Enter"), self._go_on))
         bind(self, {"K": self._go_back, "Esc": self._stop, "F": camera.fit_slide})
+        bind(self, {"Space": partial(self._turn, 1), "Shift+Space": partial(self._turn, -1)})
         # A tile is found to be lost only when the rater comes close enough to need it.
         self._watch = QTimer(self, interval=LOOK_FOR_DAMAGE_MS)
         self._watch.timeout.connect(self._show_damage)
@@ -55,22 +62,33 @@ class RatingPage(QWidget):
         self._watch.start()
         self._go(sitting.place)
 
+    def event(self, event: QEvent) -> bool:
+        """Time in another window is not time spent rating."""
+        if event.type() == QEvent.Type.WindowActivate and self.tour:
+            self.sitting.look()
+        elif event.type() == QEvent.Type.WindowDeactivate and self.tour:
+            self.sitting.look_away()
+        return super().event(event)
+
     def _go(self, place: int) -> None:
         """Nothing can be answered until its own tissue is in view."""
         self._put_away()
         self.sitting.go(place)
         blinded, code = self.sitting.blinded, self.sitting.showing.code
 
-        def load(_: object) -> CutOut:
+        def load(job: Job) -> None:
             cut = blinded.cut_out(code)
             cut.pyramid[-1][:]
-            return cut
+            job.post(self._show, cut, Tour(cut, self.camera))
 
         self._update(0)
-        self.desk.jobs.start(JOB, load, self._show)
+        self.desk.jobs.start(JOB, load)
 
-    def _show(self, cut: CutOut) -> None:
+    def _show(self, cut: CutOut, tour: Tour) -> None:
         self.desk.show_cut_out(cut)
+        self.tour = tour
+        self.fragment.setVisible(len(tour.stops) > 2)
+        self._turn(0)
         self.questions.setEnabled(True)
         self.sitting.look()
 
@@ -78,12 +96,18 @@ class RatingPage(QWidget):
         self.moved_on.emit()
         self.desk.jobs.cancel(JOB)
         self.desk.show_cut_out(None)
+        self.tour = None
         self.sitting.look_away()
         self.questions.setEnabled(False)
         self._show_damage()
 
+    def _turn(self, by: int) -> None:
+        if tour := self.tour:
+            tour.go(tour.place + by)
+            self.fragment.setText(f"{tour.words} (Space)")
+
     def _answer(self, question: str, value: Answer) -> None:
-        if self.questions.isEnabled():
+        if self.tour:
             with self.desk.noticing():
                 self.sitting.answer(question, value)
                 self.moved_on.emit()
@@ -114,7 +138,7 @@ class RatingPage(QWidget):
         self.questions.show_answers(sitting.answers, question)
         totals = sitting.form.totals(sitting.answers)
         known = [own for own in sitting.form.derived if own.name in totals]
-        self.totals.setText(" · ".join(f"{t.title}: {t.label(totals[t.name])}" for t in known))
+        self.totals.setText(" · ".join(f"{t.title}: {t.grade(totals[t.name])}" for t in known))
         self.totals.setVisible(bool(known))
         self.back.setEnabled(sitting.place > 0)
         complete = sitting.place not in sitting.open_places()

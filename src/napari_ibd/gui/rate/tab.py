@@ -10,14 +10,15 @@ from napari_ibd.core.errors import IbdError
 from napari_ibd.exchange.imports import can_import, import_file
 from napari_ibd.gui.agreement.panel import AgreementPanel
 from napari_ibd.gui.canvas.camera import Camera
+from napari_ibd.gui.canvas.layers import Layers
 from napari_ibd.gui.desk import Desk
 from napari_ibd.gui.rate.cover import Cover
 from napari_ibd.gui.rate.curtain import Curtain
 from napari_ibd.gui.rate.lobby import Lobby
 from napari_ibd.gui.rate.rating import RatingPage
-from napari_ibd.review.rounds.hosted import Hosted
+from napari_ibd.review.rounds.hosted import Hosted, host
 from napari_ibd.review.rounds.pack import Pack, is_pack
-from napari_ibd.review.rounds.round import find_round, rounds_of
+from napari_ibd.review.rounds.round import rounds_of
 from napari_ibd.review.rounds.sitting import Blinded, Sitting
 from napari_ibd.study.study import is_study, open_study
 
@@ -29,15 +30,16 @@ class RateTab(QStackedWidget):
     named = Signal(str)
     """Who is rating."""
 
-    def __init__(self, desk: Desk, camera: Camera, curtain: Curtain) -> None:
+    def __init__(self, desk: Desk, camera: Camera, layers: Layers, curtain: Curtain) -> None:
         super().__init__()
         self.desk, self.curtain = desk, curtain
-        self.agreement = AgreementPanel(desk, camera)
+        self.agreement = AgreementPanel(desk, camera, layers)
         self.lobby, self.cover = Lobby(desk, self.agreement), Cover(desk)
         self.rating = RatingPage(desk, camera)
         for page in (self.lobby, self.cover, self.rating):
             self.addWidget(page)
         self.lobby.entered.connect(desk.slot(self._enter_chosen))
+        self.lobby.brought.connect(self.enter)
         self.cover.started.connect(self._start)
         self.cover.left.connect(self._leave)
         self.rating.stopped.connect(self._show_cover)
@@ -47,13 +49,19 @@ class RateTab(QStackedWidget):
         with self.desk.noticing():
             if self.curtain.drawn:
                 raise IbdError("Nothing can be opened during a blind round. Stop, and leave it.")
-            if pack := next(filter(is_pack, paths), None):
-                self._enter(Pack(pack))
-            elif all(map(can_import, paths)):
+            if all(map(can_import, paths)):  # First, as answers may have been saved in their pack.
                 self._import(paths)
+            elif pack := next(filter(is_pack, paths), None):
+                self.enter(Pack(pack))
             else:
                 return any(map(self._resume, filter(is_study, paths)))
         return True
+
+    def enter(self, blinded: Blinded) -> None:
+        with self.desk.noticing():
+            self.curtain.draw(blinded.study if isinstance(blinded, Hosted) else self.desk.study)
+            self.setCurrentWidget(self.cover)
+            self.cover.open(blinded)
 
     def _import(self, paths: list[Path]) -> None:
         if not (study := self.desk.study):
@@ -66,17 +74,12 @@ class RateTab(QStackedWidget):
         """Straight into the round, or opening the study would show the rater its calls."""
         study = open_study(folder)
         if drawn := rounds_of(study).get(study.recall(OPEN_ROUND.format(self.desk.rater))):
-            self._enter(Hosted(study, drawn))
+            self.enter(Hosted(study, drawn))
         return drawn is not None
 
     def _enter_chosen(self) -> None:
         if study := self.desk.study:
-            self._enter(Hosted(study, find_round(study, self.lobby.rounds.currentText())))
-
-    def _enter(self, blinded: Blinded) -> None:
-        self.curtain.draw(blinded.study if isinstance(blinded, Hosted) else self.desk.study)
-        self.setCurrentWidget(self.cover)
-        self.cover.open(blinded)
+            self.enter(host(study, self.lobby.rounds.currentText()))
 
     def _start(self, sitting: Sitting) -> None:
         self.named.emit(sitting.rater)

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
+from unicodedata import normalize
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
@@ -11,10 +12,11 @@ from napari_ibd.core.files import whole
 from napari_ibd.core.values import Value
 from napari_ibd.review.forms.form import Answer
 from napari_ibd.review.rounds.round import Code, RoundId
-from napari_ibd.study.cohort.values import CONSENSUS
+from napari_ibd.study.ratings import CONSENSUS
 
 MARK = "napari-ibd answers"
 VERSION = 1
+LARGEST_MB = 50
 
 
 class Filled(Value):
@@ -50,6 +52,8 @@ class _Versioned(BaseModel):
 def read_versioned[V: Value](path: Path, kind: type[V], version: int) -> V:
     """The version is read first, as nothing else need mean the same in a newer file."""
     try:
+        if path.stat().st_size > LARGEST_MB * 2**20:
+            raise IbdError(f"{path}: damaged, as it is over {LARGEST_MB} MB. Ask for a new copy.")
         content = path.read_bytes()
         if _Versioned.model_validate_json(content).version > version:
             raise IbdError(f"{path}: made by a newer napari-ibd. Upgrade to open it.")
@@ -65,7 +69,7 @@ def read_answers(path: Path) -> AnswersFile:
 
 
 def rater_named(text: str) -> str:
-    name = " ".join(text.split())
+    name = normalize("NFC", " ".join(text.split()))
     if not name:
         raise IbdError("Ratings carry a name. Give the rater's first.")
     if name.casefold() == CONSENSUS:

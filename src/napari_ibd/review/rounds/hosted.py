@@ -8,14 +8,14 @@ from datetime import datetime
 import shapely
 
 from napari_ibd.core.errors import IbdError, MissingSlideError, SlideError
+from napari_ibd.core.values import AnyPath
 from napari_ibd.review.rounds.answers import Filled
 from napari_ibd.review.rounds.cutout import CutOut
-from napari_ibd.review.rounds.round import Round
+from napari_ibd.review.rounds.round import Round, as_study, find_round
 from napari_ibd.study import ratings
-from napari_ibd.study.cohort.values import CONSENSUS
 from napari_ibd.study.database import Database
 from napari_ibd.study.journal import Change
-from napari_ibd.study.ratings import Rating
+from napari_ibd.study.ratings import CONSENSUS, Rating
 from napari_ibd.study.study import Study
 
 SKIP_IT = "Skip it, and tell whoever drew the round."
@@ -44,6 +44,11 @@ class Hosted:
         outline = shapely.from_wkt(showing.tissue or showing.polygon)
         return CutOut(code, slide, outline, turned=showing.repeat)
 
+    def spelled(self, rater: str) -> str:
+        with _nameless(UNREADABLE):
+            known = (rating.rater for rating in self.study.ratings_of() if rating.round)
+        return next((name for name in known if name.casefold() == rater.casefold()), rater)
+
     def filled(self, rater: str) -> dict[str, Filled]:
         with _nameless(UNREADABLE):
             return self.by_rater().get(rater, {})
@@ -65,12 +70,12 @@ class Hosted:
     def keep(self, rater: str, code: str, filled: Filled) -> None:
         with _nameless(NOT_SAVED):
             if not (settled := self.is_settled(rater, code)):
-                self.record(rater, {code: filled}, f"Rated {code} in {self.round.name}")
+                self.record(rater, {code: filled}, f"{rater} rated {code} in {self.round.name}")
         if settled:
             raise IbdError(f"{code} has been adjudicated, so your answers stay as they are.")
 
     def record(self, rater: str, filled: Mapping[str, Filled], summary: str) -> None:
-        """As one edit."""
+        """As one edit of no author, so that Undo takes no answer back once others are in view."""
         seen = self.seen(rater)
         changes: list[Change] = []
         for code, own in filled.items():
@@ -81,7 +86,7 @@ class Hosted:
             for finding, name in self._questions.items():
                 rating = target.rating(finding=finding, value=own.answers.get(name, "no"), **facts)
                 changes.append(rating.change(withdrawn=name not in own.answers))
-        self.study.journal.append(changes, rater, summary)
+        self.study.journal.append(changes, "", summary)
 
     def is_settled(self, rater: str, code: str) -> bool:
         """Whether a consensus rests on this rater's answers, which must then stay as they were."""
@@ -106,6 +111,12 @@ class Hosted:
         with _nameless(UNREADABLE):
             seen = self.seen(rater)
         return sum(showing.slide in seen for showing in self.showings)
+
+
+def host(study: Study | AnyPath, name: str | None = None) -> Hosted:
+    """With no name, the study's only round."""
+    study = as_study(study)
+    return Hosted(study, find_round(study, name))
 
 
 @contextmanager

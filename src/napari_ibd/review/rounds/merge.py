@@ -13,8 +13,8 @@ from napari_ibd.study.study import Study
 def merge_answers(path: Path, study: Study, rater: str | None = None) -> str:
     """All of the file or none of it, as one edit. Returns a sentence on what it changed."""
     sent = read_answers(path)
-    hosted, rater = Hosted(study, _round_of(path, sent, study)), rater_named(rater or sent.rater)
-    known = hosted.by_rater()
+    hosted = Hosted(study, _round_of(path, sent, study))
+    rater, known = hosted.spelled(rater_named(rater or sent.rater)), hosted.by_rater()
     for other, theirs in known.items():
         stamps = {(code, own.stamp) for code, own in theirs.items()}
         if other != rater and any((code, own.stamp) in stamps for code, own in sent.filled.items()):
@@ -32,7 +32,7 @@ def merge_answers(path: Path, study: Study, rater: str | None = None) -> str:
         else:
             fates[code] = "left, as adjudicated" if hosted.is_settled(rater, code) else "changed"
     if fresh := {c: sent.filled[c] for c, fate in fates.items() if fate in ("new", "changed")}:
-        hosted.record(rater, fresh, f"Imported answers to {hosted.round.name}")
+        hosted.record(rater, fresh, f"Imported the answers of {rater} to {hosted.round.name}")
     counts = ", ".join(f"{count} {fate}" for fate, count in Counter(fates.values()).items())
     share = f"{len(fates)} of {len(hosted.showings)}"
     return f"{rater} answered {share} in {hosted.round.name}: {counts or 'nothing to import'}."

@@ -33,7 +33,7 @@ class Pack:
     """It is never written to, so it may be read-only, and passes no answers to its next rater."""
 
     def __init__(self, folder: AnyPath) -> None:
-        self.folder = Path(folder).resolve()
+        self.folder = _folder_of(Path(folder)).resolve()
         if not self._holds(self.folder / FILE):
             raise IbdError(f"{self.folder}: no pack, as it holds no {FILE}. Ask for a new copy.")
         manifest = read_versioned(self.folder / FILE, Manifest, VERSION)
@@ -50,6 +50,9 @@ class Pack:
             pass
         raise SlideError(f"{code}: missing from the pack, or damaged. Skip it, or copy it again.")
 
+    def spelled(self, rater: str) -> str:
+        return self._answers(rater).rater
+
     def filled(self, rater: str) -> dict[str, Filled]:
         return self._answers(rater).filled
 
@@ -65,16 +68,19 @@ class Pack:
 
     def finish(self, rater: str, path: AnyPath) -> None:
         """Write the file to send back. The rater can go on, and finish again."""
+        self.answers_to_send(rater).write(Path(path))
+
+    def answers_to_send(self, rater: str) -> AnswersFile:
         if not (answers := self._answers(rater)).filled:
             raise IbdError(f"{rater} has no answers to send yet. Rate something first.")
-        answers.write(Path(path))
+        return answers
 
     def _answers(self, rater: str) -> AnswersFile:
         draft = self._draft(rater)
         return read_answers(draft) if draft.exists() else AnswersFile(round=self.id, rater=rater)
 
     def _draft(self, rater: str) -> Path:
-        name = f"{self.id}-{sha256(rater.encode()).hexdigest()[:12]}.json"
+        name = f"{self.id}-{sha256(rater.casefold().encode()).hexdigest()[:12]}.json"
         return studies_folder().with_name("answers") / name
 
     def _holds(self, path: Path) -> bool:
@@ -87,4 +93,12 @@ def image_path(folder: Path, code: str) -> Path:
 
 
 def is_pack(path: AnyPath) -> bool:
-    return (Path(path) / FILE).is_file()
+    return (_folder_of(Path(path)) / FILE).is_file()
+
+
+def _folder_of(path: Path) -> Path:
+    """People also drop a file of the pack, or the folder that unzipping puts around it."""
+    if not path.is_dir():
+        return path.parent if path.is_file() else path
+    inside = [own for own in path.glob("[!.]*") if own.name != "__MACOSX"]
+    return inside[0] if len(inside) == 1 and inside[0].is_dir() else path

@@ -9,9 +9,9 @@ from napari_ibd.core.errors import IbdError
 from napari_ibd.core.files import whole
 from napari_ibd.core.values import AnyPath, Progress, Reporter, silent
 from napari_ibd.review.rounds.cutout import CutOut
-from napari_ibd.review.rounds.hosted import Hosted
+from napari_ibd.review.rounds.hosted import host
 from napari_ibd.review.rounds.pack import FILE, Manifest, image_path
-from napari_ibd.review.rounds.round import Coded, as_study, find_round
+from napari_ibd.review.rounds.round import Coded
 from napari_ibd.slides.writer import tile_bytes, write_levels
 from napari_ibd.study.study import Study
 
@@ -34,7 +34,7 @@ class Packed:
 
 def pack_size(study: Study | AnyPath, name: str | None = None, progress: Reporter = silent) -> int:
     """The bytes that a round's pack will take, estimated from a sample of its tiles."""
-    hosted, size, random = _hosted(study, name), 0.0, Random(0)
+    hosted, size, random = host(study, name), 0.0, Random(0)
     each = max(SAMPLED_TILES // len(hosted.showings), 2)
     for done, showing in enumerate(hosted.showings, 1):
         size += _size(hosted.cut(showing.code), each, random)
@@ -46,7 +46,7 @@ def pack_round(
     study: Study | AnyPath, out: AnyPath, name: str | None = None, progress: Reporter = silent
 ) -> Packed:
     """Write a round's tissue under its codes into a new folder, whole or not at all."""
-    hosted, out, damaged = _hosted(study, name), Path(out), []
+    hosted, out, damaged = host(study, name), Path(out), []
     check_free(out)
     coded = tuple(Coded(code=s.code, site=s.site, part=s.part) for s in hosted.showings)
     with whole(out) as draft:
@@ -65,11 +65,6 @@ def check_free(out: Path) -> None:
     """Anything else in the folder would travel with the pack."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise IbdError(f"{out}: already holds something. Name a new folder for the pack.")
-
-
-def _hosted(study: Study | AnyPath, name: str | None) -> Hosted:
-    study = as_study(study)
-    return Hosted(study, find_round(study, name))
 
 
 def _size(cut: CutOut, samples: int, random: Random) -> float:

@@ -131,7 +131,9 @@ class _Slide:
 
     def _patches(self, patches: Patches, finding: str, source: str) -> Array:
         if source == LABELS:
-            return np.array([UNKNOWN, *self._sections(finding, source)])[patches.table["section"]]
+            return np.take(
+                [UNKNOWN, *self._sections(finding, source)], patches.table["section"].array
+            )
         if self.result and self._scored(finding):
             p, limit = probability(self.result.logits(finding)), self.result.rule(finding).threshold
             return np.select([p > limit, p <= limit], [YES, NO], UNKNOWN)

@@ -71,7 +71,7 @@ def order_for(rater: str, round_id: str, showings: Iterable[Coded]) -> list[Code
     """This rater's own order, which is the same each time, and in a pack too."""
 
     def place(showing: Coded) -> tuple[int, bytes]:
-        return showing.part, sha256(f"{round_id}{showing.code}{rater}".encode()).digest()
+        return showing.part, sha256(f"{round_id}{showing.code}{rater.casefold()}".encode()).digest()
 
     return sorted(showings, key=place)
 

@@ -21,6 +21,9 @@ class Blinded(Protocol):
 
     def cut_out(self, code: str) -> CutOut: ...
 
+    def spelled(self, rater: str) -> str:
+        """As their earlier answers have it, so that "ann" resumes what "Ann" began."""
+
     def filled(self, rater: str) -> dict[str, Filled]: ...
 
     def keep(self, rater: str, code: str, filled: Filled) -> None: ...
@@ -32,7 +35,8 @@ class Sitting:
     """It starts at the first showing that is not done."""
 
     def __init__(self, blinded: Blinded, rater: str, clock: Callable[[], float] = monotonic):
-        self.blinded, self.form, self.rater = blinded, blinded.form, rater_named(rater)
+        self.blinded, self.form = blinded, blinded.form
+        self.rater = blinded.spelled(rater_named(rater))
         self.order = order_for(self.rater, blinded.id, blinded.showings)
         self._filled = blinded.filled(self.rater)
         self._seconds = {code: own.seconds for code, own in self._filled.items()}
