@@ -3,7 +3,8 @@ import pytest
 from planting import NAME, planted_slide
 from qtpy.QtCore import QAbstractItemModel, QObject, Qt
 from qtpy.QtWidgets import QApplication, QFileDialog, QMessageBox
-from slidemaking import LESION, MUCOSA, biopsy, spotter
+from shapely import Point, box
+from slidemaking import LESION, MUCOSA, SPOT, biopsy, spotter
 
 import napari_ibd as ibd
 from napari_ibd.review.rounds.round import find_round
@@ -72,7 +73,7 @@ def test_two_raters_reach_a_kappa_and_a_consensus(window, study, tmp_path):
     assert "0.50 moderate" in all_words(window)
     window.press("Settle them")
     assert window.dock.rate.agreement.settling.answers.text() == "Ann: Yes;  Ben: No"
-    assert shows_lesion(window)
+    assert box(*window.dock.camera.view).contains(Point(SPOT[:2]))
     window.press("Yes")
     window.press("Yes")
     settled = study.ratings().query("rater == 'consensus'")
