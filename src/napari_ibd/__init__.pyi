@@ -20,6 +20,7 @@ from .pipeline.analysis import predict as predict
 from .pipeline.batch import predict_all as predict_all
 from .reports.card import model_card as model_card
 from .reports.card import show_model as show_model
+from .reports.case.page import report as report
 from .reports.overview import numbered_overview as numbered_overview
 from .reports.overview import write_overviews as write_overviews
 from .reports.training import write_training_report as write_training_report

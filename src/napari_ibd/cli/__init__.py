@@ -15,6 +15,7 @@ from napari_ibd.cli import (
     info,
     model,
     predict,
+    report,
     round,
     suspects,
     teach,
@@ -40,6 +41,7 @@ app.command()(evaluate.evaluate)
 app.command()(teach.teach)
 app.command()(suspects.suspects)
 app.command()(agreement.agreement)
+app.command()(report.report)
 app.command()(export.export)
 app.command("import")(import_.import_)
 app.add_typer(round.app, name="round")

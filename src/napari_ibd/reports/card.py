@@ -36,13 +36,16 @@ def show_model(model: Model | AnyPath) -> None:
 def card_text(model: Model | AnyPath) -> str:
     """The card for people."""
     config = _config(model)
-    kinds = dict.fromkeys(NETWORKS.get(n.architecture, n.architecture) for n in config.networks)
-    facts = {"Network": ", ".join(kinds)} | _feed(config.feed) | _training(config.training)
     lines = [f"{config.name}. {NOT_FOR_DIAGNOSIS}."]
-    lines += [f"  {name:12}{fact}" for name, fact in facts.items() if fact]
+    lines += [f"  {name:12}{fact}" for name, fact in facts_of(config).items() if fact]
     for finding in config.findings:
         lines += ["", finding.name, *(f"  {line}" for line in _finding(finding, config.training))]
     return "\n".join(lines)
+
+
+def facts_of(config: ModelConfig) -> dict[str, str]:
+    kinds = dict.fromkeys(NETWORKS.get(n.architecture, n.architecture) for n in config.networks)
+    return {"Network": ", ".join(kinds)} | _feed(config.feed) | _training(config.training)
 
 
 def _config(model: Model | AnyPath) -> ModelConfig:

@@ -52,6 +52,12 @@ class Overlay:
     def ramp(self) -> Ramp:
         return COOL if self.kind is Kind.CAM_AGAINST else WARM
 
+    @property
+    def gradient(self) -> str:
+        """The ramp on the colour of tissue, as a CSS background."""
+        stops = ", ".join(f"{colour} {place:.0%}" for place, colour in self.ramp)
+        return f"linear-gradient(to right, {stops}), {EOSIN}"
+
     def limits(self, result: Result) -> tuple[float, float]:
         """The values at the ramp's ends. Only cellularity's follow the slide, as stains differ."""
         return _Cellularity(result.tissue).limits() if self.kind is Kind.CELLULARITY else (0, 1)
@@ -84,13 +90,14 @@ class Overlay:
             for n in range(count + 1)
         ]
 
-    def paint(self, result: Result, pixels: Pixels, x: int, y: int, size: int) -> Pixels:
-        """`pixels`, which show the level-0 square at `x`, `y`, with this overlay on them."""
-        heat = self.levels(result)[0]
-        left, top, side = (
-            round(n / result.tissue.frame.downsample(heat.mpp)) for n in (x, y, size)
-        )
-        values = cv2.resize(heat.window(left, top, side, side), pixels.shape[1::-1])
+    def paint(self, result: Result, pixels: Pixels, x: int, y: int, width: int) -> Pixels:
+        """`pixels`, which show `width` level-0 pixels from `x`, `y`, with this overlay on them."""
+        rows, columns = pixels.shape[:2]
+        frame, (heat, *coarser) = result.tissue.frame, self.levels(result)
+        heat = [heat, *(h for h in coarser if frame.downsample(h.mpp) <= width / columns)][-1]
+        down = frame.downsample(heat.mpp)
+        box = [round(n / down) for n in (x, y, width, width * rows / columns)]
+        values = cv2.resize(heat.window(*box), (columns, rows))
         low, high = self.limits(result)
         places = [low + place * (high - low) for place, _ in self.ramp]
         channels = np.array([list(bytes.fromhex(colour[1:])) for _, colour in self.ramp]).T

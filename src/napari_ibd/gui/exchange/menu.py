@@ -7,6 +7,7 @@ from qtpy.QtGui import QAction
 from qtpy.QtWidgets import QMenu, QPushButton
 
 from napari_ibd.gui.desk import Desk
+from napari_ibd.gui.exchange.reports import Reports
 
 
 class ExchangeMenu(QPushButton):
@@ -14,10 +15,11 @@ class ExchangeMenu(QPushButton):
         super().__init__("Files")
         self.desk = desk
         self._needs: dict[QAction, Callable[[], object]] = {}
-        self.setToolTip("Import and export: QuPath, WSInfer, tables, figures and models")
+        self.setToolTip("Reports, import and export: QuPath, WSInfer, tables, figures and models")
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setMenu(QMenu(self, toolTipsVisible=True))
         self.menu().aboutToShow.connect(self._enable)
+        self.reports = Reports(self)
 
     def add(
         self,

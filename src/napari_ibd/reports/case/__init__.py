@@ -1,0 +1,1 @@
+"""The report of a patient or of a whole study."""
