@@ -225,10 +225,10 @@ class Desk(QObject):
         self.result = result = self._untaught
         if result and self._taught:
             self.result = replace(result, scores=[self._taught, *result.scores])
-        self.sheet = self.result and Sheet(self.result, self._ratings)
+        self.sheet = Sheet(self.result, self._ratings) if self.result else None
         self.result_changed.emit()
         self.sheet_changed.emit()
 
     def _make_sheet(self) -> None:
-        self.sheet = self.result and Sheet(self.result, self._ratings)
+        self.sheet = Sheet(self.result, self._ratings) if self.result else None
         self.sheet_changed.emit()

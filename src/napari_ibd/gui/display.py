@@ -20,7 +20,8 @@ class Display(QWidget):
             "tissue speaks for or against that. Cellularity is measured, with no model.",
             lambda text: desk.choose(kind=Kind(text)),
         )
-        self.opacity = QSlider(Qt.Orientation.Horizontal, maximum=100)
+        self.opacity = QSlider(Qt.Orientation.Horizontal)
+        self.opacity.setMaximum(100)
         self.opacity.setValue(round(100 * layers.opacity))
         self.opacity.setToolTip("How strongly the heat covers the tissue")
         self.opacity.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -42,9 +43,10 @@ class Display(QWidget):
     def _follow(self) -> None:
         desk, result = self.desk, self.desk.result
         scored = bool(result and desk.finding in result.findings)
+        kinds: list[str] = list(Kind) if scored else [Kind.CELLULARITY]
         for box, choices, chosen in [
             (self.finding, desk.findings, desk.finding),
-            (self.kind, list(Kind) if scored else [Kind.CELLULARITY], desk.overlay.kind),
+            (self.kind, kinds, desk.overlay.kind),
         ]:
             if choices != [box.itemText(n) for n in range(box.count())]:
                 box.clear()

@@ -122,7 +122,7 @@ def marks_of(study: Study, slide: str, finding: str) -> Array:
 
 def _sheet(study: Study, slide: str, tables_only: bool) -> Sheet | None:
     result = study.result(slide, tables_only=tables_only)
-    return result and Sheet(result, study.ratings_of(slide))
+    return Sheet(result, study.ratings_of(slide)) if result else None
 
 
 def _image_mark(ratings: list[Rating], finding: str) -> str:

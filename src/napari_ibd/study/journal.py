@@ -94,7 +94,9 @@ class Journal:
                 ORDER BY last.id DESC LIMIT 1)""",
             edit,
         )
-        return [Change(*where, value and json.loads(value)) for *where, value in rows]
+        return [
+            Change(kind, slide, key, text and json.loads(text)) for kind, slide, key, text in rows
+        ]
 
     def values(self, kind: str, slide: str = WHOLE_STUDY) -> dict[str, Any]:
         return {change.key: change.value for change in self.in_force(kind, slide)}

@@ -40,7 +40,7 @@ class Results:
 
     def analysed(self) -> dict[str, int]:
         """For each slide with a result, a number that changes when it is analysed again."""
-        return dict(self._database.read("SELECT slide, rowid FROM analyses"))
+        return dict(map(tuple, self._database.read("SELECT slide, rowid FROM analyses")))
 
     def listing(self, slide: str) -> Listing | None:
         query = "SELECT tissue, outlines, scores FROM analyses WHERE slide = ?"

@@ -68,4 +68,4 @@ def _paint(polygons: tuple[shapely.Geometry, ...], tissue: Tissue) -> Array:
 
 def _mostly_within(boxes: Array, region: shapely.Geometry) -> Array:
     near = np.flatnonzero(shapely.intersects(boxes, region))
-    return near[shapely.area(boxes[near] & region) > 0.9 * shapely.area(boxes[near])]
+    return near.compress(shapely.area(boxes[near] & region) > 0.9 * shapely.area(boxes[near]))

@@ -1,12 +1,12 @@
 """The study's slides in a table, with patient and site to edit."""
 
-from qtpy.QtCore import QEvent, QModelIndex, QSignalBlocker, Qt
+from qtpy.QtCore import QEvent, QSignalBlocker, Qt
+from qtpy.QtGui import QKeyEvent
 from qtpy.QtWidgets import (
     QCompleter,
     QHeaderView,
     QLineEdit,
     QStyledItemDelegate,
-    QStyleOptionViewItem,
     QTableWidget,
     QTableWidgetItem,
     QWidget,
@@ -41,15 +41,20 @@ class CaseTable(QTableWidget):
         self.cellClicked.connect(self._show)
         desk.catalogue.changed.connect(self._fill)
         desk.catalogue.item_changed.connect(self._fill_row)
-        desk.overlay_changed.connect(lambda: self._finding == desk.finding or self._fill())
+        desk.overlay_changed.connect(self._follow_finding)
         desk.slide_changed.connect(self._follow)
 
     def event(self, event: QEvent) -> bool:
         """A letter typed here starts a patient's name, and is no shortcut."""
-        if event.type() == QEvent.Type.ShortcutOverride and event.text().isalnum():
+        letter = isinstance(event, QKeyEvent) and event.text().isalnum()
+        if letter and event.type() == QEvent.Type.ShortcutOverride:
             event.accept()
             return True
         return super().event(event)
+
+    def _follow_finding(self) -> None:
+        if self._finding != self.desk.finding:
+            self._fill()
 
     def _fill(self) -> None:
         self._finding = self.desk.finding
@@ -100,9 +105,7 @@ class CaseTable(QTableWidget):
 
 
 class _SiteEditor(QStyledItemDelegate):
-    def createEditor(
-        self, parent: QWidget, option: QStyleOptionViewItem, index: QModelIndex
-    ) -> QWidget:
+    def createEditor(self, parent: QWidget, option: object, index: object) -> QWidget:
         editor = QLineEdit(parent)
         completer = QCompleter(SITES, editor)
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)

@@ -1,10 +1,11 @@
 """One virtual list of thumbnails. Only the rows in view cost anything."""
 
 from math import isnan
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from qtpy.QtCore import QModelIndex, QRect, QSize, QStringListModel, Qt
+from qtpy.QtCore import QRect, QSize, QStringListModel, Qt
 from qtpy.QtGui import QColor, QPainter, QPen
 from qtpy.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
@@ -46,7 +47,7 @@ class CardView(QListView):
         self.viewport().update()
 
     def chosen_rows(self) -> Array:
-        spans = self.selectionModel().selection()
+        spans = self.selectionModel().selection().toList()
         rows = [np.arange(span.top(), span.bottom() + 1) for span in spans]
         return np.unique(np.concatenate([np.zeros(0, int), *rows]))
 
@@ -56,10 +57,10 @@ class _Card(QStyledItemDelegate):
         super().__init__(view)
         self.view = view
 
-    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex) -> QSize:
+    def sizeHint(self, option: object, index: object) -> QSize:
         return QSize(CELL, CELL)
 
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex) -> None:
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Any) -> None:
         view = self.view
         slide, number, x, y, size, *_, mark, figure = view.cards.iloc[index.row()]
         box = option.rect.adjusted(2, 2, -2, -2)

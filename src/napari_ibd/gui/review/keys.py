@@ -1,6 +1,7 @@
 """Keys that work wherever the focus is, except in a text box."""
 
 from collections.abc import Callable, Mapping
+from typing import cast
 
 from qtpy.QtCore import QEvent, QObject
 from qtpy.QtGui import QKeyEvent, QKeySequence, QShortcut
@@ -21,15 +22,16 @@ class HeldKey(QObject):
     def __init__(self, owner: QWidget, key: str, held: Callable[[bool], object]) -> None:
         super().__init__(owner)
         self.held = held
+        self.application = cast(QApplication, QApplication.instance())
         bind(owner, {key: self._press})
 
     def _press(self) -> None:
         self.held(True)
-        QApplication.instance().installEventFilter(self)
+        self.application.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        released = event.type() == QEvent.Type.KeyRelease and isinstance(event, QKeyEvent)
-        if (released and not event.isAutoRepeat()) or event.type() == QEvent.Type.WindowDeactivate:
-            QApplication.instance().removeEventFilter(self)
+        repeated = isinstance(event, QKeyEvent) and event.isAutoRepeat()
+        if event.type() in (QEvent.Type.KeyRelease, QEvent.Type.WindowDeactivate) and not repeated:
+            self.application.removeEventFilter(self)
             self.held(False)
         return False

@@ -1,6 +1,6 @@
 """The rarer edits, the history and the list of keys."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from functools import partial
 
@@ -80,13 +80,16 @@ class MoreMenu(QMenu):
         self._show_table("Keys", ("Key", "Does"), [*MOUSE.items(), *rows])
 
     def _show_table(
-        self, title: str, headers: tuple[str, ...], rows: list[tuple[str, ...]]
+        self, title: str, headers: tuple[str, ...], rows: Sequence[Sequence[str]]
     ) -> None:
-        table = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+        table = QTreeWidget()
+        table.setRootIsDecorated(False)
+        table.setUniformRowHeights(True)
         table.setHeaderLabels(headers)
         table.addTopLevelItems([QTreeWidgetItem(list(cells)) for cells in rows])
         table.resizeColumnToContents(0)
-        dialog = QDialog(self.parentWidget(), windowTitle=title)
+        dialog = QDialog(self.parentWidget())
+        dialog.setWindowTitle(title)
         fill(dialog, table)
         dialog.resize(680, 560)
         dialog.show()

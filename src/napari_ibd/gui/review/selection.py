@@ -30,7 +30,7 @@ class Selection(QObject):
 
     @property
     def patches(self) -> Patches | None:
-        return self.desk.result and self.desk.result.grid_of(self.desk.finding)
+        return self.desk.result.grid_of(self.desk.finding) if self.desk.result else None
 
     @property
     def in_view(self) -> list[int]:

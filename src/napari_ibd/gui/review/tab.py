@@ -37,7 +37,8 @@ class ReviewTab(QWidget):
         super().__init__()
         self.desk, self.camera = desk, camera
         self.selection = selection = Selection(desk)
-        self.note = QLineEdit(toolTip="Kept with the next rating. Enter returns to the keys. (T)")
+        self.note = QLineEdit()
+        self.note.setToolTip("Kept with the next rating. Enter returns to the keys. (T)")
         self.edits = Actions(desk, selection, self.note.text)
         self.pointer = Pointer(viewer, desk, camera, selection)
         self.worklist, self.gallery = Worklist(desk, selection), Gallery(desk, selection)

@@ -1,6 +1,7 @@
 """Heat that follows each rating: a refit on stored embeddings, and Grad-CAM for what is in view."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from time import monotonic
@@ -160,9 +161,9 @@ class Teaching(QWidget):
     def _explain(self) -> None:
         scores, view = self._scores, self.camera.view
         if scores and self.desk.kind in (Kind.CAM_FOR, Kind.CAM_AGAINST):
-            self._ask(EXPLAINING, lambda *given: self._fill_cam(*given, scores, view))
+            self._ask(EXPLAINING, partial(self._fill_cam, scores, view))
 
-    def _fill_cam(self, teacher: Teacher, slide: Slide, job: Job, scores: Scores, box: Box) -> None:
+    def _fill_cam(self, scores: Scores, box: Box, teacher: Teacher, slide: Slide, job: Job) -> None:
         drawn = monotonic()
 
         def progress(step: Progress) -> None:
@@ -170,9 +171,13 @@ class Teaching(QWidget):
             job(step)
             if step.done == step.total or monotonic() - drawn > REDRAW_EVERY_S:
                 drawn = monotonic()
-                job.post(lambda: scores is self._scores and self.desk.teach(scores))
+                job.post(self._redraw, scores)
 
         teacher.explain(slide, scores, box, progress)
+
+    def _redraw(self, scores: Scores) -> None:
+        if scores is self._scores:
+            self.desk.teach(scores)
 
     def _ask[T](
         self,
