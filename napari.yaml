@@ -16,8 +16,9 @@ contributions:
     - command: napari-ibd.read
       accepts_directories: true
       filename_patterns:
-        ["*.avs", "*.bif", "*.czi", "*.dcm", "*.mrxs", "*.ndpi", "*.scn", "*.svs", "*.svslide",
-         "*.tif", "*.tiff", "*.vms", "*.vmu"]
+        ["*.avs", "*.bif", "*.btf", "*.czi", "*.dcm", "*.dicom", "*.jpeg", "*.jpg", "*.mrxs",
+         "*.ndpi", "*.png", "*.qptiff", "*.scn", "*.svs", "*.svslide", "*.tf2", "*.tf8", "*.tif",
+         "*.tiff", "*.vms", "*.vmu", "*.zarr"]
   widgets:
     - command: napari-ibd.dock
       display_name: Analyse biopsies

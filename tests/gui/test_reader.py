@@ -5,6 +5,7 @@ import dask.array as da
 import npe2
 import pytest
 from napari.components import ViewerModel
+from slides.filemaking import real_files
 
 import napari_ibd as ibd
 from napari_ibd.gui import reader
@@ -21,8 +22,22 @@ def test_the_installed_manifest_is_current_and_its_commands_exist():
     assert set(manifest.contributions.readers[0].filename_patterns) == {f"*{s}" for s in SUFFIXES}
 
 
-def test_a_slide_opens_as_a_lazy_pyramid_in_microns(biopsy_file):
-    [layer] = ViewerModel().open(biopsy_file, plugin="napari-ibd")
+@pytest.fixture
+def open_in_napari():
+    """A viewer with no window does not look for plugins."""
+    npe2.PluginManager.instance().discover()
+    return lambda path: ViewerModel().open(path, plugin="napari-ibd")
+
+
+def test_the_real_files_open_with_their_size_and_scale(data, open_in_napari):
+    for path, size, mpp, _ in real_files(data):
+        [layer] = open_in_napari(path)
+        assert layer.data[0].shape == (*size, 3)
+        assert layer.scale[0] == pytest.approx(mpp or 1, rel=1e-3)
+
+
+def test_a_slide_opens_as_a_lazy_pyramid_in_microns(biopsy_file, open_in_napari):
+    [layer] = open_in_napari(biopsy_file)
     assert layer.multiscale
     assert all(isinstance(level, da.Array) for level in layer.data)
     assert list(layer.scale) == [4, 4]

@@ -7,7 +7,7 @@ import napari_ibd as ibd
 from napari_ibd.inference.engine import Engine
 from napari_ibd.models import split
 from napari_ibd.models.devices import choose_device
-from napari_ibd.slides.tiff import TiffLevel
+from napari_ibd.slides.channels import PaintedLevel
 
 
 def plain_pass(network, feed, pixels):
@@ -49,8 +49,8 @@ def test_glass_is_never_scored(slide):
 
 
 def test_several_models_share_one_decoding(slide, monkeypatch):
-    decoded, decode = [], TiffLevel.decode
-    monkeypatch.setattr(TiffLevel, "decode", lambda *tile: decoded.append(tile) or decode(*tile))
+    decoded, decode = [], PaintedLevel.decode
+    monkeypatch.setattr(PaintedLevel, "decode", lambda *tile: decoded.append(tile) or decode(*tile))
     result = ibd.predict(slide, [spotter(), spotter("chronic").retiled(overlap=0.5)])
     assert result.patches[["p_active", "p_chronic"]].count().min() >= 48
     assert len(decoded) == len(set(decoded)) > 0

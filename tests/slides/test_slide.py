@@ -9,13 +9,13 @@ import tifffile
 from slidemaking import LESION, SPOT, biopsy, biopsy_pixels, zero_tile
 
 import napari_ibd as ibd
-from napari_ibd.slides import scanners
+from napari_ibd.slides import formats
 
 
 @pytest.fixture(params=["direct", "openslide"])
 def either_reader(request, monkeypatch):
     if request.param == "openslide":
-        monkeypatch.setattr(scanners, "PLAIN_TIFF", set())
+        monkeypatch.setattr(formats, "PLAIN_TIFF", set())
 
 
 def tiled(path, pixels, **options):

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from napari_ibd.cli.console import Json, print_json
+from napari_ibd.cli.console import Json, print_json, tell
 
 
 def info(slide: Path, as_json: Json = False) -> None:
@@ -8,6 +8,8 @@ def info(slide: Path, as_json: Json = False) -> None:
     from napari_ibd.slides import slide as slides
 
     facts = slides.info(slide)
+    if warning := facts.pop("warning", None):
+        tell(f"Warning: {slide}: {warning}")
     if as_json:
         print_json(facts)
         return

@@ -7,7 +7,7 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from napari_ibd.core.errors import IbdError
-from napari_ibd.slides.folders import SUFFIXES
+from napari_ibd.slides.folders import is_slide
 from napari_ibd.slides.slide import Slide, open_slide
 from napari_ibd.study.database import FILE
 
@@ -28,11 +28,11 @@ def read(path: str | list[str]) -> list[LayerData]:
 
     paths, viewer = _paths(path), napari.current_viewer()
     if viewer is None:
-        return [slide_layer(open_slide(path)) for path in paths if not path.is_dir()] or NO_LAYERS
+        return [slide_layer(open_slide(path)) for path in paths if not _is_many(path)] or NO_LAYERS
     from napari_ibd.gui.launch import dock_of
 
     dock = dock_of(viewer)
-    if len(paths) > 1 or paths[0].is_dir() or dock.rate.curtain.drawn:
+    if len(paths) > 1 or _is_many(paths[0]) or dock.rate.curtain.drawn:
         dock.take(paths)
         return NO_LAYERS
     try:
@@ -67,8 +67,11 @@ def _paths(path: str | list[str]) -> list[Path]:
     return list(map(Path, path if isinstance(path, list) else [path]))
 
 
+def _is_many(path: Path) -> bool:
+    return path.is_dir() and not is_slide(path)
+
+
 def _is_ours(path: Path) -> bool:
-    """napari offers every folder, so this looks no deeper than the top."""
-    if path.is_dir():
-        return (path / FILE).exists() or any(f.suffix.lower() in SUFFIXES for f in path.iterdir())
-    return path.suffix.lower() in SUFFIXES
+    """napari offers every folder, so this looks no deeper than what is in it."""
+    inside = path.glob("[!.]*") if path.is_dir() else ()
+    return (path / FILE).exists() or is_slide(path) or any(map(is_slide, inside))

@@ -1,10 +1,11 @@
 """One level of a pyramid, read through a cache of decoded tiles."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count, product
 from math import ceil
 from threading import Condition
+from typing import cast
 
 import cv2
 import numpy as np
@@ -15,11 +16,23 @@ from napari_ibd.core.values import Pixels
 
 type Colour = tuple[int, int, int]
 
-WHITE = (255, 255, 255)
+WHITE, BLACK = (255, 255, 255), (0, 0, 0)
 CACHE_BYTES = 192 * 2**20
 """Shared by all open slides, so memory does not grow with their number."""
+KEPT_BYTES = 160 * 2**20
+"""A second cache, for the coarse levels that take a pass over the whole slide to make."""
 
 _serial = count()
+
+
+def _remembered[F: Callable[..., Pixels]](limit: int) -> Callable[[F], F]:
+    """A cache of tiles, in which threads wait for a tile that another is decoding."""
+    remember = cached(
+        LRUCache(limit, getsizeof=lambda tile: tile.nbytes),
+        key=lambda level, row, column: (level._serial, row, column),
+        condition=Condition(),
+    )
+    return cast("Callable[[F], F]", remember)
 
 
 class DamagedTile(Exception):
@@ -28,6 +41,8 @@ class DamagedTile(Exception):
 
 class Level(LazyImage):
     dtype = np.dtype(np.uint8)
+    in_colour = True
+    """False where the file holds grey, or channels other than red, green and blue."""
 
     def __init__(
         self, width: int, height: int, tile: tuple[int, int], background: Colour = WHITE
@@ -69,11 +84,7 @@ class Level(LazyImage):
         side = self.chunks[axis]
         return range(start // side, ceil(stop / side) if stop > start else 0)
 
-    @cached(
-        LRUCache(CACHE_BYTES, getsizeof=lambda tile: tile.nbytes),
-        key=lambda self, row, column: (self._serial, row, column),
-        condition=Condition(),
-    )
+    @_remembered(CACHE_BYTES)
     def _tile(self, row: int, column: int) -> Pixels:
         try:
             tile = self.decode(row, column)
@@ -98,6 +109,14 @@ class ReducedLevel(Level):
         self.finer = finer
 
     def decode(self, row: int, column: int) -> Pixels:
+        reduce = self._kept if self.size < 0.9 * KEPT_BYTES else self._reduce
+        return reduce(row, column)
+
+    @_remembered(KEPT_BYTES)
+    def _kept(self, row: int, column: int) -> Pixels:
+        return self._reduce(row, column)
+
+    def _reduce(self, row: int, column: int) -> Pixels:
         side = self.chunks[0] * self.FACTOR
         pixels = self.finer.window(column * side, row * side, side, side)
         return resize(pixels, self.chunks[1], self.chunks[0])

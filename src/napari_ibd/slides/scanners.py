@@ -1,9 +1,6 @@
 """Scanners' formats, through OpenSlide."""
 
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from math import isclose
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,53 +10,30 @@ from PIL import Image, ImageColor
 from napari_ibd.core.errors import SlideError
 from napari_ibd.core.values import Pixels
 from napari_ibd.slides.level import DamagedTile, Level
-from napari_ibd.slides.tiff import Tiff
+from napari_ibd.slides.source import COPY_AGAIN, EXPORT_AGAIN, Source, fingerprint
 
 TILE = 512
-PLAIN_TIFF = {"aperio", "generic-tiff"}
-"""Formats whose tiles lie on a plain grid, so that they can be read without OpenSlide."""
-MANY_FILES = {"dicom", "hamamatsu", "mirax", "trestle"}
-COPY_AGAIN = "Copy the slide again from its source."
+MANY_FILES = {"hamamatsu", "mirax", "trestle"}
+"""Formats that keep pixels in other files than the one opened."""
 
 _cache = OpenSlideCache(32 * 2**20)
 
 
-@dataclass(frozen=True)
-class Source:
-    """What a file says of itself."""
-
-    format: str
-    levels: list[Level]
-    mpp: float | None
-    description: str
-    companions_hash: str
-    """Stands for the pixels that a format keeps in other files than the one opened."""
-    origin: tuple[int, int] = (0, 0)
-    """Level-0 x and y at which the scanned area starts. QuPath counts from there."""
-
-
-def open_source(path: Path) -> Source:
+def open_scan(path: Path) -> Source:
     handle = _Handle(path)
     vendor, properties = handle.slide.properties["openslide.vendor"], dict(handle.slide.properties)
-    tiff = Tiff(path) if vendor in PLAIN_TIFF else None
-    if tiff and tiff.is_cut_off():
-        raise SlideError(f"{path}: the file is cut off. {COPY_AGAIN}")
-    levels = [
-        (tiff and tiff.level(*size)) or _OpenSlideLevel(handle, index)
-        for index, size in enumerate(handle.slide.level_dimensions)
-    ]
+    levels: list[Level] = [_OpenSlideLevel(handle, n) for n in range(handle.slide.level_count)]
     companions = properties.get("openslide.quickhash-1", "") if vendor in MANY_FILES else ""
-    x, y = (int(properties.get(f"openslide.bounds-{axis}", 0)) for axis in "xy")
-    description = properties.get("openslide.comment", "")
-    return Source(vendor, levels, _stated_mpp(properties), description, companions, origin=(x, y))
-
-
-def _stated_mpp(properties: Mapping[str, str]) -> float | None:
-    # MikroScan states it as Aperio does, but OpenSlide reads only its resolution tags.
-    if stated := re.search(r"\|\s*MPP = (\d+[.,]?\d*)", properties.get("openslide.comment", "")):
-        return float(stated[1].replace(",", "."))
+    left, top = (int(properties.get(f"openslide.bounds-{axis}", 0)) for axis in "xy")
     x, y = (float(properties.get(f"openslide.mpp-{axis}", 0)) for axis in "xy")
-    return x if x and isclose(x, y, rel_tol=0.05) else None
+    return Source(
+        vendor,
+        levels,
+        (x, y) if x and y else None,
+        partial(fingerprint, path, companions),
+        properties.get("openslide.comment", ""),
+        (left, top),
+    )
 
 
 class _Handle:
@@ -75,7 +49,7 @@ class _Handle:
         except OpenSlideUnsupportedFormatError as error:
             raise SlideError(
                 f"{self.path}: not a slide in a known format, or cut off. "
-                "Copy it again, or export it from the scanner as a tiled TIFF or SVS."
+                f"Copy it again, or {EXPORT_AGAIN}"
             ) from error
         except OpenSlideError as error:
             raise SlideError(f"{self.path}: damaged or cut off ({error}). {COPY_AGAIN}") from error

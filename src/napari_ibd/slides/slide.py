@@ -3,8 +3,8 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from hashlib import sha256
 from itertools import product
+from math import isclose
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +13,10 @@ import numpy as np
 from napari_ibd.core.errors import SlideError, UnknownMppError
 from napari_ibd.core.geometry import Frame
 from napari_ibd.core.values import AnyPath, Pixels
+from napari_ibd.slides.channels import is_dark_field
+from napari_ibd.slides.formats import open_source
 from napari_ibd.slides.level import Colour, Level, ReducedLevel, resize
-from napari_ibd.slides.scanners import COPY_AGAIN, Source, open_source
+from napari_ibd.slides.source import Source
 
 if TYPE_CHECKING:
     from dask.array import Array as DaskArray
@@ -30,7 +32,10 @@ LARGEST_TOP_LEVEL = 4096
 class Slide:
     def __init__(self, path: Path, source: Source, mpp: float | None) -> None:
         self.path = path
-        self.mpp = mpp
+        stated, doubt = _believe(source.spacing)
+        self.mpp = mpp or stated
+        self.warning = "" if mpp else doubt
+        """Why the pixel size that the file states is not used."""
         self.format = source.format
         self.origin = source.origin
         self.synthetic = SYNTHETIC in source.description
@@ -47,15 +52,16 @@ class Slide:
     def frame(self) -> Frame:
         if self.mpp is None:
             raise UnknownMppError(
-                f"{self.path}: its µm/px is unknown, as the file states no believable pixel size. "
-                "Give it with --mpp, with mpp= in Python, or under Tiling in the window."
+                f"{self.path}: its µm/px is unknown. "
+                f"{self.warning or 'The file states no pixel size.'} "
+                "Give it with --mpp, with mpp= in Python, or on the window's Analyse tab."
             )
         return Frame(self.width, self.height, self.mpp)
 
     @cached_property
     def fingerprint(self) -> str:
         """Names the slide by its content, so that it survives a move or a new name."""
-        return fingerprint(self.path, self._source.companions_hash)
+        return self._source.fingerprint()
 
     @cached_property
     def levels(self) -> list[DaskArray]:
@@ -95,7 +101,12 @@ class Slide:
         return level.is_damaged(*box)
 
     def overview(self, mpp: float) -> Pixels:
-        """The whole slide at `mpp`, read in blocks so that memory is bounded by the result."""
+        """The whole slide at `mpp`, read in blocks so that memory is bounded by the result.
+
+        Every analysis starts with it, so it refuses a slide that is not brightfield.
+        """
+        if not self.pyramid[0].in_colour:
+            raise self._not_brightfield("grey, or has fluorescence channels")
         down = self.frame.downsample(mpp)
         side = max(round(1024 * self._level_for(down)[1] / down), 1)
         pixels = np.empty((*self.frame.shape(mpp), 3), np.uint8)
@@ -107,7 +118,15 @@ class Slide:
 
         with ThreadPoolExecutor(os.process_cpu_count()) as pool:
             list(pool.map(fill, product(*(range(0, n, side) for n in pixels.shape[:2]))))
+        if is_dark_field(pixels[:-1, :-1]):  # The last row and column may be part padding.
+            raise self._not_brightfield("dark, as fluorescence is")
         return pixels
+
+    def _not_brightfield(self, sign: str) -> SlideError:
+        return SlideError(
+            f"{self.path}: not brightfield in colour: it is {sign}. "
+            "It can be viewed, but analysis needs a scan of an H&E stain."
+        )
 
     def _locate(
         self, x: float, y: float, width: int, height: int, mpp: float | None
@@ -136,34 +155,27 @@ def open_slide(path: AnyPath, mpp: float | None = None) -> Slide:
     low, high = BELIEVABLE_MPP
     if mpp is not None and not low <= mpp <= high:
         raise SlideError(f"{path}: {mpp} is no believable µm/px. Give one from {low} to {high:g}.")
-    try:
-        with path.open("rb") as file:
-            if not file.read(1):
-                raise SlideError(f"{path}: the file is empty. {COPY_AGAIN}")
-    except OSError as error:
-        raise SlideError(f"{path}: {error.strerror}. Check the path to the slide.") from error
-    source = open_source(path)
-    if mpp is None and source.mpp and low <= source.mpp <= high:
-        mpp = source.mpp
-    return Slide(path, source, mpp)
+    return Slide(path, open_source(path), mpp)
+
+
+def _believe(spacing: tuple[float, float] | None) -> tuple[float | None, str]:
+    """The µm/px that a file's own pixel size gives, or why it gives none."""
+    if spacing is None:
+        return None, ""
+    (x, y), (low, high) = spacing, BELIEVABLE_MPP
+    if not low <= x <= high:
+        return None, f"The file states {x:.3g} µm/px, which is not believable."
+    if not isclose(x, y, rel_tol=0.05):
+        return None, f"The file states pixels of {x:.3g} by {y:.3g} µm, which are not square."
+    return x, ""
 
 
 def info(path: AnyPath) -> dict[str, Any]:
-    """A slide's size in pixels, its µm/px or None, its number of levels and its format."""
-    slide = open_slide(path)
-    size = {"width": slide.width, "height": slide.height}
-    return size | {"mpp": slide.mpp, "levels": len(slide.pyramid), "format": slide.format}
+    """A slide's size in pixels, its µm/px or None, its number of levels and its format.
 
-
-def fingerprint(path: Path, salt: str = "") -> str:
-    """A hash of a file's size and of 64 evenly spaced samples: all of it, up to 4 MiB.
-
-    Studies store it, so it can never change.
+    There is a `warning` too where the file's own pixel size is not used.
     """
-    size, sample = path.stat().st_size, 2**16
-    digest = sha256(f"{size}{salt}".encode())
-    with path.open("rb") as file:
-        for start in sorted({max(size - sample, 0) * n // 63 for n in range(64)}):
-            file.seek(start)
-            digest.update(file.read(sample))
-    return digest.hexdigest()[:32]
+    slide = open_slide(path)
+    facts = {"width": slide.width, "height": slide.height, "mpp": slide.mpp}
+    warning = {"warning": slide.warning} if slide.warning else {}
+    return facts | {"levels": len(slide.pyramid), "format": slide.format} | warning

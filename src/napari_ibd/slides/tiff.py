@@ -1,77 +1,98 @@
-"""JPEG tiles straight from a TIFF file, several times faster than through OpenSlide."""
+"""TIFF files of any layout, through tifffile: several times faster than through OpenSlide."""
 
-import weakref
+import re
+from functools import partial
 from pathlib import Path
-from threading import Lock
+from xml.etree import ElementTree
 
-import numpy as np
-from imagecodecs import JpegError
-from tifffile import COMPRESSION, PLANARCONFIG, TiffFile, TiffPage
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, RESUNIT, TiffPage, TiffPageSeries
 
-from napari_ibd.core.errors import SlideError
-from napari_ibd.core.values import Pixels
-from napari_ibd.slides.level import DamagedTile, Level
+from napari_ibd.slides.channels import Alpha, paint
+from napari_ibd.slides.level import Colour
+from napari_ibd.slides.scanners import open_scan
+from napari_ibd.slides.source import Source, fingerprint
+from napari_ibd.slides.tiff_pages import Tiff
 
-END_OF_JPEG = b"\xff\xd9"
-
-
-class Tiff:
-    """An open TIFF file that threads can share."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._file = TiffFile(path)
-        self._lock = Lock()
-        self.close = weakref.finalize(self, self._file.close)
-        self._pages = [page.aspage() for page in self._file.pages]
-
-    def is_cut_off(self) -> bool:
-        size = self._file.filehandle.size
-        return any(
-            (np.add(page.dataoffsets, page.databytecounts) > size).any() for page in self._pages
-        )
-
-    def level(self, width: int, height: int) -> Level | None:
-        """The level of this size, if it is plain tiled JPEG."""
-        for page in self._pages:
-            if (
-                page.shape == (height, width, 3)
-                and page.is_tiled
-                and page.compression == COMPRESSION.JPEG
-                and page.planarconfig == PLANARCONFIG.CONTIG
-            ):
-                return TiffLevel(self, page)
-        return None
-
-    def read(self, offset: int, length: int) -> bytes:
-        try:
-            with self._lock:
-                self._file.filehandle.seek(offset)
-                return self._file.filehandle.read(length)
-        except OSError as error:
-            raise SlideError(
-                f"{self.path}: can no longer be read ({error.strerror}). Check its drive."
-            ) from error
+UM_PER_UNIT: dict[int, float] = {
+    RESUNIT.INCH: 25_400,
+    RESUNIT.CENTIMETER: 10_000,
+    RESUNIT.MILLIMETER: 1000,
+    RESUNIT.MICROMETER: 1,
+}
+ALPHAS: dict[int, Alpha] = {
+    EXTRASAMPLE.ASSOCALPHA: "premultiplied",
+    EXTRASAMPLE.UNASSALPHA: "straight",
+}
 
 
-class TiffLevel(Level):
-    def __init__(self, tiff: Tiff, page: TiffPage) -> None:
-        super().__init__(page.imagewidth, page.imagelength, (page.tilelength, page.tilewidth))
-        self._tiff = tiff
-        self._page = page
-        self._decode = page.decode
+def open_tiff(path: Path) -> Source:
+    tiff = Tiff(path)
+    base = max(tiff.file.series, key=_area)
+    if base.keyframe.compression == COMPRESSION.APERIO_JP2000_YCBC:
+        return open_scan(path)  # tifffile would hand over its YCbCr as if it were RGB.
+    layouts = [tiff.layout(level) for level in _pyramid(base, tiff.file.series)]
+    page, count = base.keyframe, layouts[0][1]
+    alpha = ALPHAS.get(page.extrasamples[0]) if page.extrasamples and count in (2, 4) else None
+    if page.photometric == PHOTOMETRIC.RGB:
+        count = 3 + bool(alpha)
+    levels = paint([raster for raster, _ in layouts], count, _colours(base)[:count], alpha)
+    spacing = described_spacing(page.description) or base.mpp or _resolution(page)
+    return Source(_format(base), levels, spacing, partial(fingerprint, path), page.description)
 
-    def decode(self, row: int, column: int) -> Pixels:
-        page = self._page
-        index = row * page.chunked[1] + column
-        if not page.databytecounts[index]:
-            return self.blank()
-        data = self._tiff.read(page.dataoffsets[index], page.databytecounts[index])
-        # The JPEG decoder fills in for a missing end without complaint.
-        if not data.rstrip(b"\0").endswith(END_OF_JPEG):
-            raise DamagedTile
-        try:
-            tile = self._decode(data, index, jpegtables=page.jpegtables, _fullsize=True)[0]
-        except (JpegError, ValueError) as error:
-            raise DamagedTile from error
-        return np.asarray(tile, np.uint8).reshape(self.chunks)
+
+def described_spacing(description: str) -> tuple[float, float] | None:
+    """As Aperio and MikroScan state it. Their resolution tags are not to be trusted."""
+    if stated := re.search(r"\|\s*MPP\s*=\s*(\d+[.,]?\d*)", description):
+        return (float(stated[1].replace(",", ".")),) * 2
+    return None
+
+
+def _resolution(page: TiffPage) -> tuple[float, float] | None:
+    um, (x, y) = UM_PER_UNIT.get(page.resolutionunit), page.resolution
+    return (um / x, um / y) if um and x and y and "XResolution" in page.tags else None
+
+
+def _format(base: TiffPageSeries) -> str:
+    maker = base.keyframe.description.casefold()
+    known = (name for name in ("aperio", "mikroscan") if maker.startswith(name))
+    return "ome-tiff" if base.kind == "ome" else next(known, "generic-tiff")
+
+
+def _area(series: TiffPageSeries) -> int:
+    return series.keyframe.imagewidth * series.keyframe.imagelength
+
+
+def _pyramid(base: TiffPageSeries, every: list[TiffPageSeries]) -> list[TiffPageSeries]:
+    """Levels are known by their shape, as MikroScan and others do not flag them.
+
+    Beside a tiled image, untiled ones are its thumbnail, label and macro. An OME-TIFF declares
+    its levels, and its other images are other scenes.
+    """
+    levels, full = [base], base.keyframe
+    others = [level for one in ([base] if base.kind == "ome" else every) for level in one.levels]
+    for level in sorted(others, key=_area, reverse=True):
+        page = level.keyframe
+        down = full.imagewidth / page.imagewidth
+        if (
+            _area(level) < _area(levels[-1]) / 2
+            and abs(full.imagelength / down - page.imagelength)
+            <= 1 + page.imagelength / page.imagewidth
+            and (level.dtype, level.size // _area(level)) == (base.dtype, base.size // _area(base))
+            and (page.is_tiled or page.is_subifd)
+            and not re.search(r"\n(label|macro)", page.description)
+        ):
+            levels.append(level)
+    return levels
+
+
+def _colours(base: TiffPageSeries) -> list[Colour]:
+    """Those of an OME-TIFF's channels, which it packs as RGBA in a signed integer."""
+    if base.kind != "ome" or base.keyframe.samplesperpixel > 1:
+        return []
+    for image in ElementTree.fromstring(base.keyframe.parent.ome_metadata or "").iterfind(
+        "*/{*}Pixels"
+    ):
+        if image.get("SizeX") == str(base.keyframe.imagewidth):
+            packed = [int(channel.get("Color", -1)) for channel in image.iterfind("{*}Channel")]
+            return [(rgba >> 24 & 255, rgba >> 16 & 255, rgba >> 8 & 255) for rgba in packed]
+    return []

@@ -8,6 +8,7 @@ from sqlite3 import Row
 
 from napari_ibd.core.errors import MissingSlideError, SlideError, StudyError
 from napari_ibd.core.values import AnyPath, Progress, Reporter, silent
+from napari_ibd.slides.folders import is_slide
 from napari_ibd.slides.slide import Slide, open_slide
 from napari_ibd.study.database import Database
 
@@ -58,7 +59,12 @@ class Register:
     def find(self, key: SlideKey) -> Entry | None:
         text = key.fingerprint if isinstance(key, Slide | Entry) else str(key)
         rows = self._database.read("SELECT * FROM slides WHERE ?1 IN (fingerprint, name)", text)
-        if not rows and not isinstance(key, Slide | Entry) and Path(key).is_file():
+        if (
+            not rows
+            and not isinstance(key, Slide | Entry)
+            and Path(key).exists()
+            and is_slide(Path(key))
+        ):
             return self.find(open_slide(key))
         return self._entry(rows[0]) if rows else None
 

@@ -10,8 +10,8 @@ import shapely
 from napari_ibd.core.errors import SlideError
 from napari_ibd.core.values import Array, Pixels
 from napari_ibd.slides.level import DamagedTile, Level
-from napari_ibd.slides.scanners import Source
 from napari_ibd.slides.slide import SYNTHETIC, Slide
+from napari_ibd.slides.source import Source
 
 GLASS = (240, 240, 240)
 TILE = 512
@@ -39,9 +39,8 @@ class CutOut(Slide):
         width, height = (ceil(side / unit) * unit for side in (right - left, bottom - top))
         box = left, top, width, height
         self.cuts = [CutLevel(slide, outline, box, down, turned) for down in downs]
-        source = Source("cut-out", [*self.cuts], slide.mpp, SYNTHETIC * slide.synthetic, "")
+        source = Source("cut-out", [*self.cuts], None, lambda: code, SYNTHETIC * slide.synthetic)
         super().__init__(Path(code), source, slide.mpp)
-        self.fingerprint = code
 
 
 class CutLevel(Level):

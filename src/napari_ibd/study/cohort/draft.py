@@ -72,7 +72,7 @@ def _check_target(out: Path, labels: Path | None, overwrite: bool) -> None:
 
 
 def _from_names(folder: Path, pattern: str | None) -> tuple[pd.DataFrame, list[str]]:
-    slides = slides_in(folder)
+    slides = [path for path in slides_in(folder) if path.suffix.lower() not in images.SUFFIXES]
     paths = [
         PurePosixPath(path.relative_to(folder).as_posix()) for path in slides or _images(folder)
     ]

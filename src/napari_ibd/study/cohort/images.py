@@ -9,11 +9,21 @@ from PIL import Image
 
 from napari_ibd.core.errors import SlideError, in_brief
 from napari_ibd.core.values import Pixels
-from napari_ibd.slides.slide import SYNTHETIC
+from napari_ibd.slides.folders import PICTURES
+from napari_ibd.slides.slide import SYNTHETIC, open_slide
 
-SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".webp"}
-"""Those that are never slides. A ready-cut image may be a TIFF too."""
+SUFFIXES = PICTURES | {".bmp", ".webp"}
+"""A ready-cut image may be a TIFF too."""
 LARGEST_SIDE = 8192
+LEAST_SLIDE_SIDE = 513
+"""Of a PNG or JPEG. A smaller one is a ready-cut image whose `kind` was forgotten."""
+
+
+def is_too_small_for_a_slide(path: Path) -> bool:
+    if path.suffix.lower() not in PICTURES:
+        return path.suffix.lower() in SUFFIXES
+    slide = open_slide(path)
+    return max(slide.width, slide.height) < LEAST_SLIDE_SIDE
 
 
 def read_image(path: Path) -> Pixels:

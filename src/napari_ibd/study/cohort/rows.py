@@ -11,7 +11,9 @@ from unicodedata import normalize
 import pandas as pd
 
 from napari_ibd.core.errors import CohortError, IbdError
-from napari_ibd.slides.slide import BELIEVABLE_MPP, fingerprint, open_slide
+from napari_ibd.slides.folders import is_slide
+from napari_ibd.slides.slide import BELIEVABLE_MPP, open_slide
+from napari_ibd.slides.source import fingerprint
 from napari_ibd.study.cohort import images
 from napari_ibd.study.cohort.cohort import DETAILS
 from napari_ibd.study.cohort.labels import LabelColumn
@@ -68,7 +70,7 @@ def inspect(path: Path, kind: str) -> File:
     if kind == "patch":
         synthetic = images.is_synthetic(path)
         return File(path, fingerprint(path), None, synthetic)
-    if path.suffix.lower() in images.SUFFIXES:
+    if images.is_too_small_for_a_slide(path):
         raise CohortError(f"{path}: not a slide. For a ready-cut image, set kind to patch.")
     slide = open_slide(path)
     return File(path, slide.fingerprint, slide.mpp, slide.synthetic)
@@ -122,6 +124,6 @@ def _locate(folder: Path, name: str) -> Path:
         raise CohortError("no slide is named. Give its path, or remove the row.")
     portable = name.replace("\\", "/")
     for spelling in (portable, normalize("NFD", portable)):
-        if (folder / spelling).is_file():
-            return (folder / spelling).resolve()
+        if (path := folder / spelling).is_file() or (path.is_dir() and is_slide(path)):
+            return path.resolve()
     raise CohortError(f"{name}: no such file. Give its path from the table's folder.")
