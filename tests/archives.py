@@ -1,7 +1,4 @@
-"""A small archive, and `predict` on it as a process that can be killed."""
-
-import subprocess
-import sys
+"""A small archive of slides, and whether two runs on it agree."""
 
 import numpy as np
 import pandas as pd
@@ -10,10 +7,6 @@ from slidemaking import biopsy
 
 def archive(folder, count):
     return [biopsy(folder / f"{n:02}.tiff", lesion=n % 2 == 0, seed=n) for n in range(count)]
-
-
-def start(module, *arguments, **options):
-    return subprocess.Popen([sys.executable, "-m", module, *map(str, arguments)], **options)
 
 
 def assert_same_result(found, expected):

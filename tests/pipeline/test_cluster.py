@@ -3,12 +3,13 @@
 import json
 import socket
 import subprocess
+import sys
 import time
 from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
-from archives import archive, assert_same_result, start
+from archives import archive, assert_same_result
 from distributed import Client
 from slidemaking import biopsy, lively, spotter
 
@@ -35,7 +36,8 @@ class Farm(ExitStack):
             self.workers[name] = self._start("worker", self.address, *options)
 
     def _start(self, *arguments):
-        process = start("dask", *arguments, *LOOPBACK, stderr=subprocess.DEVNULL)
+        command = [sys.executable, "-m", "dask", *map(str, arguments), *LOOPBACK]
+        process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
         self.callback(process.wait)
         self.callback(process.kill)
         return process

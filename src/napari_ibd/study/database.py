@@ -11,6 +11,7 @@ FILE = "study.sqlite"
 RESULTS = "analyses"
 FORMAT = 1
 WAIT_S = 30
+RESTORE = "Restore it from a backup."
 SCHEMA = (
     """CREATE TABLE slides (
         fingerprint TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE,
@@ -40,14 +41,14 @@ class Database:
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / FILE
-        # An empty file with results beside it has lost its ratings, and must not pass for new.
+        # An empty file beside that folder has lost its ratings, and must not pass for new.
         if not self._version() and not (folder / RESULTS).exists():
             self._create()
         version = self._version()
         if version > FORMAT:
             raise StudyError(f"{folder}: made by a newer napari-ibd. Upgrade to open this study.")
-        if version < 1:
-            raise StudyError(f"{self.path}: missing or empty. Restore it from a backup.")
+        if version < 1 or self._is_cut():
+            raise StudyError(f"{self.path}: missing or cut short. {RESTORE}")
 
     def read(self, query: str, *values: object) -> list[sqlite3.Row]:
         with self._connection("read") as connection:
@@ -68,20 +69,29 @@ class Database:
     def _version(self) -> int:
         return self.read("PRAGMA user_version")[0][0] if self.path.exists() else 0
 
+    def _is_cut(self) -> bool:
+        """SQLite notices a lost page, but reads the lost end of one as zeros."""
+        with self._connection("read") as connection:
+            connection.execute("BEGIN")  # With the next line, it keeps writers out.
+            connection.execute("SELECT count(*) FROM sqlite_schema").fetchone()
+            [page] = connection.execute("PRAGMA page_size").fetchone()
+            return bool(self.path.stat().st_size % page)
+
     def _create(self) -> None:
         """Another process may be doing the same, so look again once it is our turn."""
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self.path.touch()
+            with self.writing() as connection:
+                if not connection.execute("SELECT * FROM sqlite_schema").fetchone():
+                    for statement in SCHEMA:
+                        connection.execute(statement)
+            self.path.with_name(RESULTS).mkdir(exist_ok=True)
         except OSError as error:
             raise StudyError(
                 f"{self.path.parent}: no study can be made here ({error.strerror}). "
                 "Choose another folder."
             ) from error
-        with self.writing() as connection:
-            if not connection.execute("SELECT * FROM sqlite_schema").fetchone():
-                for statement in SCHEMA:
-                    connection.execute(statement)
 
     @contextmanager
     def _connection(self, verb: str) -> Iterator[sqlite3.Connection]:
@@ -92,6 +102,6 @@ class Database:
                 connection.row_factory = sqlite3.Row
                 yield connection
         except sqlite3.DatabaseError as error:
-            raise StudyError(
-                f"{self.path}: cannot be {verb} ({error}). Check its drive and your access to it."
-            ) from error
+            damaged = type(error) is sqlite3.DatabaseError
+            remedy = RESTORE if damaged else "Check its drive's free space and your access to it."
+            raise StudyError(f"{self.path}: cannot be {verb} ({error}). {remedy}") from error

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -173,8 +174,10 @@ class Descender[R: Descent](Learner[R]):
 
     def _save(self, course: Course, best: dict[str, Tensor]) -> None:
         states = {"network": self.network.state_dict(), "optimiser": self.optimiser.state_dict()}
+        # In memory first, as torch hides the cause when its own write fails.
+        torch.save(states | {"course": vars(course), "best": best}, content := BytesIO())
         with whole(self.lesson.checkpoint) as draft:
-            torch.save(states | {"course": vars(course), "best": best}, draft)
+            draft.write_bytes(content.getbuffer())
 
     def _resume(self) -> tuple[Course, dict[str, Tensor]]:
         self.start()
