@@ -58,7 +58,7 @@ def test_each_step_runs_alone_and_a_new_rule_runs_no_network(
     tab = window.dock.analyse
     for step, action, told, layer in [
         ("Tiling", "Show the patches", "48 patches are kept", "Patches"),
-        ("Artifact filter", "Show the artifacts", "pen 0.00 mm²", "Artifacts"),
+        ("Artifact filter", "Show the artifacts", "Artifacts on the slide: none", "Artifacts"),
         ("Inference", "Score this slide", "active: no", "Grad-CAM for active"),
     ]:
         window.press(f"▸ {step}")

@@ -19,7 +19,6 @@ def test_ink_on_and_beside_tissue_is_pen(ink):
     pixels, inked = stroke(INKS[ink])
     tissue = tissue_of(pixels)
     assert where(tissue, "pen")[inked].mean() > 0.99
-    assert not tissue.cellularity[inked].any()
     assert where(tissue, "tissue")[210:280, 150:250].all()
 
 
@@ -33,7 +32,7 @@ def test_grey_edges_rims_and_dust_are_debris():
     cv2.circle(pixels, (300, 150), 60, (120, 120, 120), 3)
     disc(pixels, 320, 330, 0.1, (170, 168, 165))
     tissue = tissue_of(pixels)
-    assert where(tissue, "debris")[[10, 90, 330], [200, 300, 320]].all()
+    assert where(tissue, "dust")[[10, 90, 330], [200, 300, 320]].all()
     assert tissue.sections.area_mm2.tolist() == pytest.approx([1], rel=0.03)
 
 

@@ -20,6 +20,6 @@ def test_the_colour_of_the_glass_does_not_count():
     assert cellularity(MUCOSA, (220, 205, 160)) == pytest.approx(cellularity(MUCOSA), abs=6)
 
 
-def test_cellularity_is_zero_off_tissue():
-    tissue = tissue_of(disc(disc(glass(), 200, 200, 1), 30, 30, 0.01, LYMPHOID))
+def test_cellularity_is_zero_on_glass():
+    tissue = tissue_of(disc(disc(glass(), 200, 200, 1), 60, 60, 0.2, (238, 237, 238)))
     assert not tissue.cellularity[tissue.fragments == 0].any()

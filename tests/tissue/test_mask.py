@@ -22,7 +22,7 @@ def test_a_blank_slide_says_no_tissue(colour):
     assert not where(tissue, "tissue").any()
     assert "no tissue" in tissue.notes[0]
     assert tissue.sections.empty
-    assert " ".join(tissue.sections) == "section x y width height area_mm2 fragments"
+    assert list(tissue.sections) == list(tissue_of(disc(glass(), 200, 200, 1)).sections)
 
 
 @pytest.mark.parametrize("colour", [MUCOSA, (228, 205, 226)])
@@ -66,6 +66,12 @@ def test_pale_mucin_is_kept_beside_dark_tissue():
 def test_a_narrow_tear_leaves_one_fragment():
     pixels = cv2.line(disc(glass(), 200, 200, 2), (200, 0), (200, 399), (244, 243, 244), 3)
     assert tissue_of(pixels).fragments.max() == 1
+
+
+def test_two_bites_that_graze_each_other_are_two_fragments():
+    pixels = disc(disc(glass(300, 500), 120, 150, 2), 308, 150, 1.5)
+    areas = np.bincount(tissue_of(pixels).fragments.ravel())[1:] * 0.008**2
+    assert areas == pytest.approx([2, 1.5], rel=0.03)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 301), (67, 5)])

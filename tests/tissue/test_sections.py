@@ -71,7 +71,18 @@ def test_similar_fragments_in_one_section_are_no_repeats(seed, sections):
 def test_the_table_is_in_level_0_pixels():
     pixels = glass()
     pixels[100:225, 50:300] = MUCOSA
-    assert tissue_of(pixels).sections.iloc[0].tolist() == [1, 800, 1600, 4000, 2000, 2, 1]
+    assert tissue_of(pixels).sections.iloc[0].tolist() == [
+        1,
+        800,
+        1600,
+        4000,
+        2000,
+        2,
+        1,
+        0,
+        "",
+        False,
+    ]
 
 
 def test_an_outline_is_valid_and_tight_around_its_own_section():

@@ -11,6 +11,7 @@ from napari_ibd.gui.jobs import Job, Jobs
 from napari_ibd.review.sheet import Sheet
 from napari_ibd.review.worklist import Item, Summary
 from napari_ibd.study import ratings
+from napari_ibd.study.strokes import STROKE
 from napari_ibd.study.study import DETAIL, RULE, SECTIONS, Study
 
 
@@ -42,7 +43,7 @@ class Catalogue(QObject):
         edit, analysed = study.journal.latest(), study.results.analysed()
         touched = study.journal.touched(self._edit, edit) if self.items else set()
         results = {key for key, mark in analysed.items() if mark != self._analysed.get(key)}
-        results |= {slide for kind, slide in touched if kind in (DETAIL, SECTIONS)}
+        results |= {slide for kind, slide in touched if kind in (DETAIL, SECTIONS, STROKE)}
         if any(kind == RULE for kind, _ in touched):
             results |= analysed.keys()
         rated = {slide for kind, slide in touched if kind == ratings.KIND}

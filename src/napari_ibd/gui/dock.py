@@ -108,7 +108,12 @@ class Dock(QWidget):
         if self.canvas is None and isinstance(window, QMainWindow):
             self.canvas = window.centralWidget().findChild(QOpenGLWidget)
             if self.canvas:
-                for widget in (self.review.pointer, self.legend, self.overview):
+                for widget in (
+                    self.review.pointer,
+                    self.analyse.brush.trail,
+                    self.legend,
+                    self.overview,
+                ):
                     widget.float_over(self.canvas)
             for widget in (window, *window.findChildren(QWidget)):
                 if widget.acceptDrops():

@@ -20,10 +20,10 @@ from napari_ibd.core.geometry import Frame, Grid
 from napari_ibd.core.values import Array
 from napari_ibd.inference.scores import Scores
 from napari_ibd.models.config import ModelConfig
-from napari_ibd.tissue.grid import Patches
+from napari_ibd.tissue.grid import Patches, TissueRule
 from napari_ibd.tissue.tissue import Tissue
 
-METHOD = 1
+METHOD = 2
 """Raise it when the same input would give other tissue or scores, so that they are made anew."""
 RASTERS = ("labels", "fragments", "section_of", "white", "cellularity")
 LARGE = ("cam-", "embedding-")
@@ -52,6 +52,7 @@ def write_scores(path: Path, scores: Scores) -> None:
     facts = {
         "model": scores.model and scores.model.model_dump(mode="json"),
         "grid": asdict(scores.patches.grid),
+        "rule": scores.patches.rule.model_dump(),
         "columns": _COLUMNS,
         "reasons": list(reasons),
         "made": scores.made,
@@ -67,7 +68,8 @@ def read_scores(path: Path, *, tables_only: bool = False) -> Scores:
     table["excluded"] = np.array(facts["reasons"])[table["excluded"]]
     grid = Grid(**facts["grid"] | {"frame": Frame(**facts["grid"]["frame"])})
     model = facts["model"] and ModelConfig.model_validate(facts["model"])
-    return Scores(model, Patches(grid, table), arrays.pop("numbers"), arrays, facts.get("made", {}))
+    patches = Patches(grid, table, TissueRule(**facts["rule"]))
+    return Scores(model, patches, arrays.pop("numbers"), arrays, facts.get("made", {}))
 
 
 def _write(path: Path, facts: dict[str, Any], arrays: dict[str, Array]) -> None:

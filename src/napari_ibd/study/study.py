@@ -21,8 +21,10 @@ from napari_ibd.study.journal import WHOLE_STUDY, Change, Journal
 from napari_ibd.study.ratings import Rating, Target
 from napari_ibd.study.register import Entry, Register, SlideKey
 from napari_ibd.study.results import Results
+from napari_ibd.study.strokes import add_stroke, clear_strokes, strokes_of
 from napari_ibd.tissue.edits import Edits
 from napari_ibd.tissue.find import find_tissue
+from napari_ibd.tissue.painting import Stroke
 from napari_ibd.tissue.tissue import Tissue
 
 DETAIL = "detail"
@@ -118,13 +120,24 @@ class Study:
         )
 
     def edits(self, slide: str) -> Edits:
-        drawn = self.journal.values(SECTIONS, slide).get("", ())
-        return Edits(tuple(shapely.from_wkt(drawn)), ratings.restored(self.ratings_of(slide)))
+        drawn = tuple(shapely.from_wkt(self.journal.values(SECTIONS, slide).get("", ())))
+        strokes = strokes_of(self.journal, slide)[slide]
+        return Edits(drawn, ratings.restored(self.ratings_of(slide)), strokes)
+
+    def paint(self, slide: SlideKey, area: shapely.Geometry, paint: str, author: str = "") -> None:
+        """Paint a level-0 area of the mask as `tissue`, `no artifact`, or a kind of artifact."""
+        if isinstance(slide, Slide):
+            self.register.add(slide)
+        add_stroke(self.journal, self.register.get(slide), Stroke(area, paint), author)
+
+    def clear_paint(self, slide: SlideKey, author: str = "") -> None:
+        clear_strokes(self.journal, self.register.get(slide), author)
 
     def outlines(self, slide: SlideKey) -> list[shapely.Geometry]:
         """A slide's sections in order: as redrawn, as analysed, or else as found now."""
         entry = self.register.get(slide)
-        return self._known_outlines(entry.fingerprint) or find_tissue(entry.open()).outlines
+        known = self._known_outlines(entry.fingerprint)
+        return known or self.edits(entry.fingerprint).tissue(find_tissue(entry.open())).outlines
 
     def _known_outlines(self, slide: str) -> list[shapely.Geometry]:
         drawn = self.journal.values(SECTIONS, slide).get("", ())

@@ -1,24 +1,42 @@
 """Pen and debris, told from H&E by colour: both stains absorb green more than red or blue."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
 from napari_ibd.core.values import Array
 from napari_ibd.tissue.blocks import to_blocks, to_pixels
 from napari_ibd.tissue.stain import UNIT
-
-ARTIFACTS = ("pen", "debris")
-PEN, DEBRIS = 2, 3
+from napari_ibd.tissue.tissue import DUST, PEN
 
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
-def find_artifacts(density: Array, mask: Array) -> Array:
-    """uint8: each pixel's artifact class, or 0. Debris is sought within the mask only."""
+@dataclass(frozen=True, eq=False)
+class Sorted:
+    """A mask of all that is stained, by what it is. The rasters are uint8."""
+
+    artifacts: Array
+    """Each pixel's artifact class, or 0."""
+    tissue: Array
+    """255 on tissue, spoiled or not."""
+    seen: Array
+    """255 on the tissue that no ink, edge or dust hides."""
+
+    @classmethod
+    def unfiltered(cls, mask: Array) -> Sorted:
+        return cls(np.zeros_like(mask), mask, mask)
+
+
+def find_artifacts(density: Array, mask: Array, *, sharp: bool) -> Sorted:
+    """Debris is sought within the mask only."""
     blocks = to_blocks(density).astype(np.float32) / UNIT
     pen = to_pixels(_pen(blocks) * np.uint8(PEN), mask.shape)
-    debris: Array = to_pixels(_grey(blocks) * np.uint8(DEBRIS), mask.shape) & mask
-    return cv2.copyTo(pen, pen, debris)
+    debris: Array = to_pixels(_grey(blocks) * np.uint8(DUST), mask.shape) & mask
+    artifacts = cv2.copyTo(pen, pen, debris)
+    clean = mask * (artifacts == 0)
+    return Sorted(artifacts, clean, clean)
 
 
 def _pen(blocks: Array) -> Array:

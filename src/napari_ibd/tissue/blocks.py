@@ -13,9 +13,11 @@ def to_blocks(raster: Array) -> Array:
     """Each block's mean. Beyond the raster's edge there is zero."""
     rows, columns = (-side % SIDE for side in raster.shape[:2])
     padded = cv2.copyMakeBorder(raster, 0, rows, 0, columns, cv2.BORDER_CONSTANT)
-    for _ in range(2):  # OpenCV halves several times faster than it quarters.
-        padded = cv2.resize(padded, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return padded
+    return halve(halve(padded))  # OpenCV halves several times faster than it quarters.
+
+
+def halve(raster: Array) -> Array:
+    return cv2.resize(raster, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
 def to_pixels(blocks: Array, shape: tuple[int, ...]) -> Array:

@@ -1,13 +1,13 @@
-"""What a user changed in a slide's sections and patches. They outlast any grid or model."""
+"""What a user changed in a slide's mask, sections and patches. They outlast any grid or model."""
 
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 import shapely
 
 from napari_ibd.core.values import Array
-from napari_ibd.tissue.grid import Patches, locate_patches
+from napari_ibd.tissue.grid import Patches, lay_again, locate_patches
+from napari_ibd.tissue.painting import Stroke, numbered, paint
 from napari_ibd.tissue.tissue import Tissue
 
 OUTSIDE = "outside the sections"
@@ -21,13 +21,16 @@ class Edits:
     """In place of those found, in order. They do not overlap."""
     restored: tuple[shapely.Geometry, ...] = ()
     """Patches to score although the filter dropped them."""
+    strokes: tuple[Stroke, ...] = ()
+    """Painted over the mask, oldest first."""
 
     def tissue(self, found: Tissue) -> Tissue:
         """A fragment that two sections share becomes two."""
+        found = paint(found, self.strokes)
         if not self.sections:
             return found
         on_tissue = found.fragments > 0
-        pairs = _paint(self.sections, found)[on_tissue] * len(found.section_of)
+        pairs = numbered(self.sections, found)[on_tissue] * len(found.section_of)
         pairs += found.fragments[on_tissue]
         pairs[pairs < len(found.section_of)] = 0
         distinct = np.union1d([0], pairs)
@@ -38,6 +41,8 @@ class Edits:
 
     def patches(self, laid: Patches, tissue: Tissue) -> Patches:
         """`laid` on the tissue as found, now on `tissue`, which is the edited one."""
+        if self.strokes:
+            laid = lay_again(laid, tissue)
         if not self.sections and not self.restored:
             return laid
         table = laid.table.copy()
@@ -49,21 +54,10 @@ class Edits:
             boxes = laid.boxes()
             wanted = _mostly_within(boxes, shapely.union_all(self.restored))
             table.loc[wanted, "excluded"] = ""
-            # Tissue under ink belongs to no fragment, so such a patch joins the nearest section.
+            # A patch off every fragment joins the nearest section.
             loose = wanted[table["section"].to_numpy()[wanted] == 0]
             table.loc[loose, "section"] = shapely.STRtree(tissue.outlines).nearest(boxes[loose]) + 1
-        return Patches(laid.grid, table)
-
-
-def _paint(polygons: tuple[shapely.Geometry, ...], tissue: Tissue) -> Array:
-    """Each polygon's number, from 1, on the tissue's raster."""
-    numbers = np.zeros(tissue.labels.shape, np.int32)
-    down = tissue.frame.downsample(tissue.mpp)
-    for number, polygon in enumerate(polygons, 1):
-        for part in shapely.get_parts(polygon):
-            rings = [shapely.get_coordinates(ring) // down for ring in shapely.get_rings(part)]
-            cv2.fillPoly(numbers, [ring.astype(np.int32) for ring in rings], (number,))
-    return numbers
+        return replace(laid, table=table)
 
 
 def _mostly_within(boxes: Array, region: shapely.Geometry) -> Array:

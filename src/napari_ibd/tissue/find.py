@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from napari_ibd.core.values import Array
-from napari_ibd.tissue.artifacts import ARTIFACTS, find_artifacts
+from napari_ibd.tissue.artifacts import Sorted, find_artifacts
 from napari_ibd.tissue.blocks import OVERVIEW_MPP, to_pixels
 from napari_ibd.tissue.fragments import Fragments, find_fragments
 from napari_ibd.tissue.mask import solid, stained
 from napari_ibd.tissue.order import number_in_reading_order
 from napari_ibd.tissue.sections import group_sections
 from napari_ibd.tissue.stain import densities, nuclear_share
-from napari_ibd.tissue.tissue import TISSUE, Tissue, TissueSettings
+from napari_ibd.tissue.tissue import CLASSES, TISSUE, Tissue, TissueSettings
 
 if TYPE_CHECKING:
     from napari_ibd.slides.slide import Slide
@@ -23,19 +23,16 @@ _DEFAULTS = TissueSettings()
 
 def find_tissue(slide: Slide, settings: TissueSettings = _DEFAULTS) -> Tissue:
     """The slide's tissue, artifacts, fragments, sections and cellularity, at 8 µm/px."""
-    white, mask, labels, cellularity = _measure(slide, settings.filter_artifacts)
-    found = find_fragments(mask, settings.min_fragment_mm2)
+    white, parts, cellularity = _measure(slide, settings.filter_artifacts)
+    found = find_fragments(parts.tissue, parts.seen, settings.min_fragment_mm2)
     groups, uncertain = group_sections(found)
     numbers, sections = number_in_reading_order(found.boxes, groups)
-    fragments = _paint(found, numbers, mask)
-    kept = fragments > 0
-    labels += kept * np.uint8(TISSUE)
-    cellularity *= kept
+    fragments = _paint(found, numbers, parts.tissue)
     return Tissue(
         frame=slide.frame,
         mpp=OVERVIEW_MPP,
-        classes=("glass", "tissue", *ARTIFACTS),
-        labels=labels,
+        classes=CLASSES,
+        labels=np.maximum(parts.artifacts, (fragments > 0) * np.uint8(TISSUE)),
         fragments=fragments,
         section_of=np.append(0, sections[numbers.argsort()]),
         white=white,
@@ -44,14 +41,16 @@ def find_tissue(slide: Slide, settings: TissueSettings = _DEFAULTS) -> Tissue:
     )
 
 
-def _measure(slide: Slide, filter_artifacts: bool) -> tuple[Array, Array, Array, Array]:
-    """All that needs colour: white, the clean mask, the artifacts and the nuclear share."""
+def _measure(slide: Slide, filter_artifacts: bool) -> tuple[Array, Sorted, Array]:
+    """All that needs colour: white, tissue and artifacts, and the nuclear share."""
     density = densities(slide.overview(OVERVIEW_MPP))
     stain = stained(density)
     mask = solid(stain)
-    artifacts = find_artifacts(density, mask) if filter_artifacts else np.zeros_like(mask)
-    mask *= artifacts == 0
-    return stain == 0, mask, artifacts, nuclear_share(density)
+    if filter_artifacts:
+        parts = find_artifacts(density, mask, sharp=slide.frame.mpp <= OVERVIEW_MPP)
+    else:
+        parts = Sorted.unfiltered(mask)
+    return stain == 0, parts, nuclear_share(density) & mask
 
 
 def _paint(found: Fragments, numbers: Array, mask: Array) -> Array:

@@ -1,6 +1,6 @@
 """The patches of a grid: what each holds, and why some are left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import cv2
@@ -19,6 +19,7 @@ MOST_ARTIFACT = 0.1
 """A patch is left out when artifacts make up more than this share of all that is not glass."""
 SPECK = 0.02
 """Artifacts on less of a patch than this are never the reason."""
+_TOO_LITTLE = {"tissue": "little tissue", "white": "mostly white"}
 
 
 class TissueRule(Value):
@@ -45,6 +46,7 @@ class Patches:
     table: pd.DataFrame
     """A row for each cell, in the grid's order: x, y, size, section and fragment (0 for none),
     tissue (a share), cellularity, excluded ("" or the reason)."""
+    rule: TissueRule = field(default_factory=TissueRule)
 
     @property
     def kept(self) -> Array:
@@ -61,7 +63,18 @@ class Patches:
 
 
 def lay_patches(tissue: Tissue, tiling: Tiling) -> Patches:
-    grid = tiling.grid(tissue.frame)
+    return _lay(tissue, tiling.grid(tissue.frame), tiling.tissue_rule)
+
+
+def lay_again(laid: Patches, tissue: Tissue) -> Patches:
+    """The same grid on another mask. A reason that no mask gave, such as damage, stands."""
+    patches, before = _lay(tissue, laid.grid, laid.rule), laid.table["excluded"]
+    stands = ~before.isin(["", *_TOO_LITTLE.values(), *tissue.classes])
+    patches.table.loc[stands, "excluded"] = before[stands]
+    return patches
+
+
+def _lay(tissue: Tissue, grid: Grid, rule: TissueRule) -> Patches:
     boxes = _Boxes(grid, tissue)
     on_tissue = tissue.labels == TISSUE
     share = boxes.mean(on_tissue)
@@ -76,9 +89,9 @@ def lay_patches(tissue: Tissue, tiling: Tiling) -> Patches:
         "fragment": fragment,
         "tissue": share,
         "cellularity": np.divide(nuclei, share, out=np.full(len(x), np.nan), where=share > 0),
-        "excluded": _reasons(tissue, tiling.tissue_rule, boxes, share, fragment),
+        "excluded": _reasons(tissue, rule, boxes, share, fragment),
     }
-    return Patches(grid, pd.DataFrame(table))
+    return Patches(grid, pd.DataFrame(table), rule)
 
 
 def locate_patches(tissue: Tissue, grid: Grid, least: Array | float = 0) -> tuple[Array, Array]:
@@ -94,9 +107,9 @@ def _reasons(
     """Each later reason overrides those before it."""
     reasons = np.full(len(share), "", object)
     if rule.measure == "tissue":
-        reasons[share < rule.limit] = "little tissue"
+        reasons[share < rule.limit] = _TOO_LITTLE["tissue"]
     else:
-        reasons[1 - boxes.mean(~tissue.white) > rule.limit] = "mostly white"
+        reasons[1 - boxes.mean(~tissue.white) > rule.limit] = _TOO_LITTLE["white"]
     reasons[fragment == 0] = GLASS
     if tissue.labels.max() > TISSUE:
         names = np.array(tissue.classes[TISSUE + 1 :], object)

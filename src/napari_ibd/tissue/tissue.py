@@ -13,13 +13,18 @@ from napari_ibd.core.errors import IbdError
 from napari_ibd.core.geometry import Frame
 from napari_ibd.core.values import Array, Value
 
-GLASS, TISSUE = 0, 1
-"""The first two classes. Every later one is a kind of artifact."""
+CLASSES = ("glass", "tissue", "pen", "bubble", "coverslip edge", "dust", "fold", "blur")
+"""Every class after the first two is a kind of artifact."""
+GLASS, TISSUE, PEN, BUBBLE, EDGE, DUST, FOLD, BLUR = range(len(CLASSES))
 
 _SECTION_COLUMNS = dict.fromkeys(("section", "x", "y", "width", "height"), int) | {
     "area_mm2": float,
     "fragments": int,
+    "lost_mm2": float,
+    "lost_to": str,
+    "mostly_lost": bool,
 }
+_LEAST_NAMED_MM2 = 0.005
 _OUTLINE_MARGIN_UM = 24
 
 
@@ -38,23 +43,50 @@ class Tissue:
     labels: Array
     """uint8, indexing `classes`."""
     fragments: Array
-    """The fragment's number, from 1, on its tissue; 0 elsewhere."""
+    """The fragment's number, from 1, on its tissue, spoiled or not; 0 elsewhere."""
     section_of: Array
     """Not a raster: the section, from 1, of each fragment number. The first entry is 0."""
     white: Array
     """True where a pixel is as bright as glass, within tissue too."""
     cellularity: Array
-    """uint8: the share of a pixel that nuclei cover, from 0 to 255."""
+    """uint8: the share of a pixel that nuclei cover, from 0 to 255. Ink has a value too."""
     notes: tuple[str, ...] = ()
     """What the user should know, a sentence each."""
 
     @cached_property
     def sections(self) -> pd.DataFrame:
-        """A row for each section, with its box in level-0 pixels and its count of fragments."""
+        """A row for each section: its box in level-0 pixels, its clean area, and what it lost."""
         rows = [self._describe(section) for section in range(1, self.section_of.max() + 1)]
-        columns = np.reshape(rows, (-1, len(_SECTION_COLUMNS))).T
-        pairs = zip(_SECTION_COLUMNS.items(), columns, strict=True)
-        return pd.DataFrame({name: column.astype(kind) for (name, kind), column in pairs})
+        return pd.DataFrame(rows, columns=list(_SECTION_COLUMNS)).astype(_SECTION_COLUMNS)
+
+    def loss(self, section: int) -> str:
+        """What artifacts took from a section, as a sentence; "" if that is next to nothing."""
+        row = self.sections.iloc[section - 1]
+        lost, clean, why = row["lost_mm2"], row["area_mm2"], row["lost_to"]
+        share = lost / (lost + clean)
+        amount = f"most of its tissue, {share:.0%}" if row["mostly_lost"] else f"{share:.1%}"
+        return f"Section {section} lost {amount}: {why}." if why else ""
+
+    @property
+    def losses(self) -> list[str]:
+        return list(filter(None, map(self.loss, self.sections["section"])))
+
+    @property
+    def flags(self) -> list[str]:
+        """The losses of those sections that lost most of their tissue."""
+        return list(map(self.loss, self.sections["section"][self.sections["mostly_lost"]]))
+
+    def areas_mm2(self, labels: Array) -> Array:
+        """Of each class, among these of the raster's labels."""
+        return np.bincount(labels.ravel(), minlength=len(self.classes)) * (self.mpp / 1000) ** 2
+
+    def name_artifacts(self, areas_mm2: Array) -> str:
+        """Each kind with its area, the largest first."""
+        return ", ".join(
+            f"{self.classes[kind]} {areas_mm2[kind]:.2f} mm²"
+            for kind in np.argsort(-areas_mm2)
+            if kind > TISSUE and areas_mm2[kind] >= _LEAST_NAMED_MM2
+        )
 
     @cached_property
     def outlines(self) -> list[shapely.Geometry]:
@@ -69,14 +101,17 @@ class Tissue:
         shapes = [_polygon((ring[:, 0] + corner + 0.5) * down, margin) for ring in rings]
         return shapely.union_all(shapes) & shapely.box(0, 0, self.frame.width, self.frame.height)
 
-    def _describe(self, section: int) -> tuple[float, ...]:
+    def _describe(self, section: int) -> tuple[object, ...]:
         mask, corner = self._crop(section)
         down = self.frame.downsample(self.mpp)
         start = np.floor(corner * down)
         end = np.ceil((corner + mask.shape[::-1]) * down)
         size = np.minimum(end, (self.frame.width, self.frame.height)) - start
-        area_mm2 = cv2.countNonZero(mask) * (self.mpp / 1000) ** 2
-        return section, *start, *size, area_mm2, int(np.sum(self.section_of == section))
+        labels = self.labels[corner[1] :, corner[0] :][: len(mask), : mask.shape[1]]
+        areas = self.areas_mm2(labels[mask > 0])
+        clean, lost, why = areas[TISSUE], areas[TISSUE + 1 :].sum(), self.name_artifacts(areas)
+        fragments = np.sum(self.section_of == section)
+        return section, *start, *size, clean, fragments, lost, why, lost > clean
 
     def _crop(self, section: int) -> tuple[Array, Array]:
         """The section's mask within its box, and the x and y of that box in the rasters."""

@@ -39,12 +39,12 @@ class Plan:
         return replace(self.analysis, models=models)
 
 
-def preview(plan: Plan, slide: Slide) -> Result:
-    """Tissue and patches, with no network run and nothing stored."""
+def preview(plan: Plan, study: Study, slide: Slide) -> Result:
+    """Tissue and patches as the user edited them, with no model run and nothing stored."""
     analysis = plan.load()
     tissue = find_tissue(slide, analysis.settings)
     tiling = analysis.models[0].config.feed if analysis.models else analysis.tiling
-    return Result(tissue, [Scores.pending(None, lay_patches(tissue, tiling))])
+    return study.as_result(slide, tissue, [Scores.pending(None, lay_patches(tissue, tiling))])
 
 
 def analyse(

@@ -64,7 +64,9 @@ class TilingStep(_Step):
 class ArtifactStep(_Step):
     def __init__(self) -> None:
         self.filter = CheckBox(
-            text="Keep artifacts from scoring", value=True, tooltip="Pen, coverslip edge and dust"
+            text="Keep artifacts from scoring",
+            value=True,
+            tooltip="Pen, bubbles, coverslip edge, dust, folds and blur",
         )
         self.least = FloatSpinBox(
             label="Least fragment, mm²",

@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QDoubleSpinBox, QScrollArea
 
 from napari_ibd.core.errors import IbdError
 from napari_ibd.gui.analyse import running, steps
+from napari_ibd.gui.analyse.brush import Brush
 from napari_ibd.gui.analyse.case import CaseTable
 from napari_ibd.gui.analyse.models import ModelChooser
 from napari_ibd.gui.canvas.camera import Camera
@@ -18,7 +19,6 @@ from napari_ibd.inference.result import Result
 from napari_ibd.models.config import Rule
 from napari_ibd.pipeline.analysis import Analysis
 from napari_ibd.tissue.grid import GLASS
-from napari_ibd.tissue.tissue import TISSUE
 
 JOB = "Analysing"
 WELCOME = "Drop slides, a folder of them or a study on this window."
@@ -42,9 +42,11 @@ class AnalyseTab(QScrollArea):
         self.scale = row(label("This slide's pixel size"), self.mpp, self.set_mpp)
         self.tiling, self.artifacts = steps.TilingStep(), steps.ArtifactStep()
         self.inference, self.aggregation = steps.InferenceStep(), steps.AggregationStep()
+        self.brush = Brush(desk, layers, camera)
+        self._brush_waits = False
         self.folds = {
             "Tiling": Fold("Tiling", column(self.scale, self.tiling.native)),
-            "Artifact filter": Fold("Artifact filter", self.artifacts.native),
+            "Artifact filter": Fold("Artifact filter", column(self.artifacts.native, self.brush)),
             "Inference": Fold("Inference", self.inference.native),
             "Aggregation": Fold("Aggregation", self.aggregation.native),
         }
@@ -59,6 +61,7 @@ class AnalyseTab(QScrollArea):
         for signal, action in [
             (self.tiling.run.changed, lambda: self._preview(_count_patches, "grid", "excluded")),
             (self.artifacts.run.changed, lambda: self._preview(_count_artifacts, "artifacts")),
+            (self.brush.used, self._follow_brush),
             (self.inference.run.changed, self.score_this_slide),
             (self.aggregation.run.changed, lambda: self._set_rule(self.aggregation.rule())),
             (self.aggregation.reset.changed, lambda: self._set_rule(None)),
@@ -68,6 +71,7 @@ class AnalyseTab(QScrollArea):
         desk.result_changed.connect(self._show_result)
         desk.overlay_changed.connect(self._show_result)
         desk.jobs.changed.connect(lambda: self.analyse.setEnabled(not desk.jobs.busy(JOB)))
+        desk.jobs.changed.connect(desk.slot(lambda: self._brush_waits and self._follow_brush()))
 
     def plan(self) -> running.Plan:
         analysis = Analysis(
@@ -82,6 +86,15 @@ class AnalyseTab(QScrollArea):
     def score_this_slide(self) -> None:
         self._start([self.desk.opened()[1].fingerprint])
 
+    def _follow_brush(self) -> None:
+        """Strokes show on a stored result, and the patches that they gave back need scores."""
+        (study, slide), result = self.desk.opened(), self.desk.result
+        self._brush_waits = self.desk.jobs.busy(JOB)
+        if self._brush_waits:
+            return
+        if not result or not study.results.listing(slide.fingerprint) or _lacks_scores(result):
+            self.score_this_slide()
+
     def _all(self) -> None:
         study, slide = self.desk.opened()
         self._start([slide.fingerprint, *(entry.fingerprint for entry in study.slides())])
@@ -95,7 +108,8 @@ class AnalyseTab(QScrollArea):
         )
         known = {entry.fingerprint: entry for entry in study.slides()}
         entries = [known[key] for key in dict.fromkeys(slides)]
-        self.layers.wanted -= {"grid", "excluded", "artifacts"}
+        if not self.brush.paint:
+            self.layers.wanted -= {"grid", "excluded", "artifacts"}
         desk.jobs.start(
             JOB,
             lambda job: running.analyse(
@@ -105,14 +119,14 @@ class AnalyseTab(QScrollArea):
         )
 
     def _preview(self, count: Callable[[Result], str], *roles: str) -> None:
-        plan, (_, slide) = self.plan(), self.desk.opened()
+        plan, (study, slide) = self.plan(), self.desk.opened()
 
         def show(result: Result) -> None:
             self.layers.wanted |= set(roles)
             self.desk.deliver(slide.fingerprint, result)
             self.summary.setText(count(result))
 
-        self.desk.jobs.start("Finding tissue", lambda _: running.preview(plan, slide), show)
+        self.desk.jobs.start("Finding tissue", lambda _: running.preview(plan, study, slide), show)
 
     def _set_rule(self, rule: Rule | None) -> None:
         desk, (study, slide) = self.desk, self.desk.opened()
@@ -143,10 +157,16 @@ class AnalyseTab(QScrollArea):
         elif not result or desk.unfinished:
             lines = ["Scoring…" if result else "This slide is not analysed yet."]
         else:
-            lines = [result.describe("\n"), *result.notes]
+            lines = list(
+                dict.fromkeys([result.describe("\n"), *result.tissue.losses, *result.notes])
+            )
             if desk.finding in result.findings:
                 self.aggregation.show_rule(result.rule(desk.finding))
         self.summary.setText("\n".join(lines))
+
+
+def _lacks_scores(result: Result) -> bool:
+    return any(s.model and not {*s.patches.kept} <= {*s.numbers} for s in result.scores)
 
 
 def _count_patches(result: Result) -> str:
@@ -157,9 +177,5 @@ def _count_patches(result: Result) -> str:
 
 def _count_artifacts(result: Result) -> str:
     tissue = result.tissue
-    areas = [
-        f"{name} {(tissue.labels == kind).sum() * tissue.mpp**2 / 1e6:.2f} mm²"
-        for kind, name in enumerate(tissue.classes)
-        if kind >= TISSUE
-    ]
-    return f"Found: {', '.join(areas)}."
+    found = tissue.name_artifacts(tissue.areas_mm2(tissue.labels)) or "none"
+    return "\n".join([f"Artifacts on the slide: {found}.", *tissue.losses])

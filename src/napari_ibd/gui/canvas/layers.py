@@ -15,10 +15,16 @@ from napari_ibd.gui.reader import slide_layer
 from napari_ibd.inference.result import Result
 from napari_ibd.reports.overlay import CALL_COLOURS, OPACITY, Heat, Kind, caption
 from napari_ibd.tissue.grid import GLASS
-from napari_ibd.tissue.tissue import TISSUE
+from napari_ibd.tissue.tissue import CLASSES, TISSUE
 
 ORDER = ("slide", "heat", "artifacts", "grid", "excluded", "sections", "ratings", "names")
-ARTIFACT_COLOURS = ("#00a6fb", "#f2a900", "#00a878", "#e4572e", "#7b61ff", "#6b7280")
+ARTIFACT_COLOURS = dict(
+    zip(
+        CLASSES[TISSUE + 1 :],
+        ("#ff6a00", "#00d9ff", "#ffe100", "#7a4a12", "#00c853", "#1f4bff"),
+        strict=True,
+    )
+)
 GRID_COLOUR, EXCLUDED_COLOUR = "#0b6fb8", "#5b6470"
 GLASS_COLOUR = "#f0f0f0"
 FADING = (-2, 0.5), (1, 0.3)
@@ -135,7 +141,7 @@ class Layers(QObject):
     def _show_patches(self, result: Result) -> None:
         tissue, finding = result.tissue, self.desk.finding
         if "artifacts" in self.wanted:
-            colours = ("#00000000",) * TISSUE + ARTIFACT_COLOURS
+            colours = ("#00000000",) * TISSUE + tuple(ARTIFACT_COLOURS.values())
             options = {"name": "Artifacts", "opacity": 0.6} | _palette(colours)
             self._put_image("artifacts", [tissue.labels], tissue.mpp, **options)
         if not self.wanted & {"grid", "excluded"}:
@@ -151,6 +157,8 @@ class Layers(QObject):
         if not (captions := caption(result, "" if self.desk.unfinished else self.desk.finding)):
             return
         texts, colours = zip(*captions, strict=True)
+        flagged = zip(texts, result.tissue.sections["mostly_lost"], strict=True)
+        texts = tuple(text + " · mostly lost to artifacts" * lost for text, lost in flagged)
         palette, outlines = tuple(CALL_COLOURS.values()), result.tissue.outlines
         strokes = [
             marks.Strokes(marks.rings(outline), palette.index(colour) + 1)

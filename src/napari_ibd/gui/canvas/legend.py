@@ -14,7 +14,6 @@ from napari_ibd.gui.controls import label, row
 from napari_ibd.gui.desk import Desk
 from napari_ibd.reports.overlay import EOSIN, WARM, Kind
 from napari_ibd.tissue.grid import GLASS
-from napari_ibd.tissue.tissue import TISSUE
 
 WIDTH = 120
 
@@ -66,7 +65,7 @@ class Legend(Panel):
             self.high.setText(high)
             self.caution.setText(overlay.caution(result))
             self.caution.setVisible(bool(self.caution.text()))
-            kinds = zip(result.tissue.classes[TISSUE + 1 :], ARTIFACT_COLOURS, strict=False)
+            kinds = ARTIFACT_COLOURS.items()
             self.kinds.setText("  ".join(f'<font color="{c}">■</font> {k}' for k, c in kinds))
             self.kinds.setVisible("artifacts" in self.layers.wanted)
             self.reading.clear()

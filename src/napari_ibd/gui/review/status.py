@@ -15,11 +15,11 @@ class Status(QWidget):
         super().__init__()
         self.desk, self.selection = desk, selection
         self.title, self.model, self.reviewed = label(bold=True), label(wrap=True), label(wrap=True)
-        self.target = label()
+        self.target, self.loss = label(), label(wrap=True)
         for widget in (self.model, self.reviewed):
             widget.setMinimumHeight(2 * self.fontMetrics().height() + 4)
             widget.setAlignment(Qt.AlignmentFlag.AlignTop)
-        fill(self, row(self.title, None, self.target), row(self.model, self.reviewed))
+        fill(self, row(self.title, None, self.target), row(self.model, self.reviewed), self.loss)
         for signal in (desk.sheet_changed, desk.overlay_changed, selection.changed):
             signal.connect(self._update)
         self._update()
@@ -30,6 +30,10 @@ class Status(QWidget):
             texts = _describe(sheet, self.desk.finding, self.selection.section)
         for widget, text in zip((self.title, self.model, self.reviewed), texts, strict=True):
             widget.setText(text)
+        tissue, number = sheet and sheet.result.tissue, self.selection.section
+        known = tissue and number and number <= len(tissue.sections)
+        self.loss.setText(tissue.loss(number) if known else "")
+        self.loss.setVisible(bool(self.loss.text()))
 
 
 def _describe(sheet: Sheet, finding: str, number: int | None) -> tuple[str, str, str]:

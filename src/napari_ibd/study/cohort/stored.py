@@ -15,6 +15,7 @@ from napari_ibd.study.cohort.problems import Problem
 from napari_ibd.study.cohort.rows import inspect
 from napari_ibd.study.journal import WHOLE_STUDY, Change
 from napari_ibd.study.ratings import ARTIFACT, restored
+from napari_ibd.study.strokes import strokes_of
 from napari_ibd.study.study import DETAIL, LISTING, SECTIONS, Study
 from napari_ibd.tissue.edits import Edits
 
@@ -116,6 +117,7 @@ def _with_answers(study: Study, slides: list[CohortSlide]) -> list[CohortSlide]:
         if change.value["slide"] is not None:
             labels[change.slide][change.key] = change.value["slide"]
     drawn = {c.slide: tuple(shapely.from_wkt(c.value)) for c in study.journal.in_force(SECTIONS)}
+    strokes = strokes_of(study.journal)
     for rating in study.ratings_of():
         ratings[rating.slide].append(rating)
     return [
@@ -124,7 +126,11 @@ def _with_answers(study: Study, slides: list[CohortSlide]) -> list[CohortSlide]:
             labels=labels[slide.fingerprint],
             section_labels=tuple(sections[slide.fingerprint]),
             ratings=tuple(ratings[slide.fingerprint]),
-            edits=Edits(drawn.get(slide.fingerprint, ()), restored(ratings[slide.fingerprint])),
+            edits=Edits(
+                drawn.get(slide.fingerprint, ()),
+                restored(ratings[slide.fingerprint]),
+                strokes[slide.fingerprint],
+            ),
         )
         for slide in slides
     ]
