@@ -43,7 +43,7 @@ def test_train_then_evaluate(tmp_path, capsys):
     capsys.readouterr()
     assert main([*command, "--json"]) == 0
     figures = json.loads(capsys.readouterr().out)
-    assert (list(figures["crohns"]), figures["withheld"]) == (list(METRICS), 3)
+    assert (list(figures["crohns"]), figures["withheld"]) == ([*METRICS, "unfamiliar"], 3)
     assert main(command) == 0
     assert "4 of 8 yes" in capsys.readouterr().out
 

@@ -26,6 +26,7 @@ def simulate(patients=25, slides=3, sections=4, seed=0, contrast=6, attention=Fa
     columns = "fold patient slide site section x logit section_truth slide_truth"
     table = pd.DataFrame(rows, columns=columns.split())
     table = table.astype({"section_truth": float, "slide_truth": float})
+    table = table.assign(unfamiliar=False)
     return table.assign(finding="active", y=0, attention=table["logit"] if attention else np.nan)
 
 
@@ -35,6 +36,7 @@ def single_patches(logits, truths, patients=None):
     truths = np.asarray(truths, float)
     table = pd.DataFrame({"logit": logits, "section_truth": truths, "slide_truth": truths})
     table = table.assign(slide=numbers, patient=numbers if patients is None else patients)
+    table = table.assign(unfamiliar=False)
     return table.assign(finding="active", fold=1, site="", section=1, x=0, y=0, attention=np.nan)
 
 

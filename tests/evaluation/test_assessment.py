@@ -27,7 +27,7 @@ def test_each_level_has_its_own_truth_and_call():
     ]
     columns = ["patient", "slide", "section", "logit", "section_truth", "slide_truth"]
     table = pd.DataFrame(rows, columns=columns).explode("logit")
-    table = table.assign(finding="active", fold=1, site=None, attention=np.nan)
+    table = table.assign(finding="active", fold=1, site=None, attention=np.nan, unfamiliar=False)
     cases = assess(table, PLAIN).cases.query("rule == 'chosen'").groupby("level")
     found = {level: part[["truth", "call"]].astype(int).values.tolist() for level, part in cases}
     assert found == {

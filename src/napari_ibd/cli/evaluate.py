@@ -45,7 +45,8 @@ def _print_finding(finding: str, level: str, rules: dict[str, Any] | None) -> No
     if not rules:
         print(f"{finding}: there is no labelled {level} to test on.")
         return
-    print(f"{finding}, by {level}: {rules['chosen']['positive']} of {rules['chosen']['cases']} yes")
+    counts = "{positive} of {cases} yes, {unfamiliar} unfamiliar".format_map(rules["chosen"])
+    print(f"{finding}, by {level}: {counts}")
     print(f"  {'':19}{'chosen rule':24}published rule")
     for metric, name in METRICS.items():
         chosen, published = (with_interval(rules[rule][metric]) for rule in ("chosen", "published"))

@@ -76,11 +76,15 @@ def train(
 def _print_metrics(summary: dict[str, Any]) -> None:
     shown = ("auc", "sensitivity", "specificity")
     for finding, levels in summary.items():
-        print(f"{finding:32}{'n':>7}  " + "".join(f"{name:23}" for name in shown).rstrip())
+        print(
+            f"{finding:32}{'n':>7}{'unfamiliar':>12}  "
+            + "".join(f"{name:23}" for name in shown).rstrip()
+        )
         for level, rules in levels.items():
             for rule, figures in rules.items():
                 cells = "".join(f"{with_interval(figures[name]):23}" for name in shown)
-                print(f"  {level:9}{rule + ' rule':21}{figures['cases']:7}  {cells}".rstrip())
+                counts = f"{figures['cases']:7}{figures['unfamiliar']:12}"
+                print(f"  {level:9}{rule + ' rule':21}{counts}  {cells}".rstrip())
 
 
 def with_interval(figure: dict[str, float | None]) -> str:

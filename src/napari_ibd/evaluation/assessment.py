@@ -21,6 +21,7 @@ type Choices = Mapping[tuple[str, Any], tuple[Calibration, Rule]]
 
 RULES = ("chosen", "published")
 KEYS = ["finding", "level", "rule"]
+COUNTS = ("cases", "positive", "patients", "unfamiliar")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +31,12 @@ class Assessment:
     predictions: pd.DataFrame
     choices: Choices
     cases: pd.DataFrame
-    """finding, level, rule, fold, patient, site, truth, score, call"""
+    """finding, level, rule, fold, patient, site, truth, score, call, unfamiliar"""
     seed: int = 0
 
     @cached_property
     def folds(self) -> pd.DataFrame:
-        """finding, level, rule, fold; the counts cases, positive and patients; each metric."""
+        """finding, level, rule, fold; the `COUNTS`; each metric."""
         groups = _groups(self.cases, [*KEYS, "fold"])
         return pd.DataFrame([key | _counts(cases) | measure(cases) for key, cases in groups])
 
@@ -53,12 +54,14 @@ class Assessment:
         return self._pooled(self.cases[self.cases["site"] != ""], [*KEYS, "site"])
 
     def figures(self, level: str = "section", rule: str = "chosen") -> dict[str, dict[str, Any]]:
-        """{finding: {metric: number or None}}, with the folds pooled."""
+        """{finding: {metric: number or None}}, with the folds pooled; `unfamiliar` is a count."""
         check_level(level)
         cases = self.cases[(self.cases["level"] == level) & (self.cases["rule"] == rule)]
         return {
-            finding: _plain(measure(cases[cases["finding"] == finding]))
+            finding: _plain(measure(own))
+            | {"unfamiliar": _counts(own)["unfamiliar"] if len(own) else None}
             for finding in self.predictions["finding"].unique()
+            for own in [cases[cases["finding"] == finding]]
         }
 
     def summary(self) -> dict[str, Any]:
@@ -66,7 +69,7 @@ class Assessment:
         summary: dict[str, Any] = {}
         for row in self.overall.round(4).to_dict("records"):
             rules = summary.setdefault(row["finding"], {}).setdefault(row["level"], {})
-            counts = {name: row[name] for name in ("cases", "positive", "patients")}
+            counts = {name: row[name] for name in COUNTS}
             figures = {name: row[name] for name in ("value", "low", "high", "mean", "sd")}
             rules.setdefault(row["rule"], counts)[row["metric"]] = _plain(figures)
         return summary
@@ -90,7 +93,7 @@ class Assessment:
                 measure(group).items(), intervals(group, self.seed), strict=True
             )
         ]
-        columns = [*keys, "cases", "positive", "patients", "metric", "value", "low", "high"]
+        columns = [*keys, *COUNTS, "metric", "value", "low", "high"]
         return pd.DataFrame(rows, columns=columns)
 
 
@@ -121,7 +124,8 @@ def _groups(cases: pd.DataFrame, keys: list[str]) -> Iterator[tuple[dict[str, Ha
 
 def _counts(cases: pd.DataFrame) -> dict[str, Any]:
     positive, patients = int(cases["truth"].sum()), cases["patient"].nunique()
-    return {"cases": len(cases), "positive": positive, "patients": patients}
+    counts = len(cases), positive, patients, int(cases["unfamiliar"].sum())
+    return dict(zip(COUNTS, counts, strict=True))
 
 
 def _plain(figures: Mapping[str, float]) -> dict[str, float | None]:

@@ -2,6 +2,7 @@
 
 A predictions table has a row for each scored patch and finding, with `COLUMNS`. `logit` is raw,
 `attention` is NaN where the network has none, and a truth is 1, 0 or NaN for unknown.
+`unfamiliar` is the guard's mark. Such a case is judged by its score like any other, and counted.
 """
 
 from collections.abc import Iterable
@@ -10,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from napari_ibd.core.values import Array
-from napari_ibd.inference.aggregation import YES, aggregate, probability
+from napari_ibd.inference.aggregation import YES, aggregate, mostly, probability
 from napari_ibd.models.config import Calibration, Rule
 
 COLUMNS = (
     *("finding", "fold", "patient", "slide", "site", "section", "x", "y"),
-    *("logit", "attention", "section_truth", "slide_truth"),
+    *("logit", "attention", "unfamiliar", "section_truth", "slide_truth"),
 )
 LEVELS = ("patch", "section", "slide", "patient")
 
@@ -64,15 +65,17 @@ def groups(numbers: Array) -> list[Array]:
 
 
 def cases_by_level(sections: Sections, calibration: Calibration, rule: Rule) -> pd.DataFrame:
-    """level, patient, site, truth, score and call of all that has a truth.
+    """level, patient, site, truth, score, call and unfamiliar of all that has a truth.
 
     A slide or a patient scores as its highest section does. A patient is judged on those slides
-    that have a truth, and has no site.
+    that have a truth, and has no site. Either is unfamiliar where one of its sections is.
     """
     p = probability(calibration(sections.logits))
     patches = sections.patches.assign(score=p, call=p > rule.threshold)
     score, call = sections.judge(rule, calibration)
-    table = sections.table.assign(score=score, call=call)
+    marks = patches["unfamiliar"].to_numpy()
+    unfamiliar = [mostly(marks[rows].sum(), len(rows)) for rows in sections.rows]
+    table = sections.table.assign(score=score, call=call, unfamiliar=unfamiliar)
     known = table.assign(truth=table["slide_truth"]).dropna(subset="truth")
     levels = (
         patches.assign(truth=patches["section_truth"]),
@@ -80,14 +83,15 @@ def cases_by_level(sections: Sections, calibration: Calibration, rule: Rule) -> 
         _highest(known, "slide", first=["patient", "site"]),
         _highest(known, "patient").assign(site=""),
     )
-    columns = ["level", "patient", "site", "truth", "score", "call"]
+    columns = ["level", "patient", "site", "truth", "score", "call", "unfamiliar"]
     cases = pd.concat(t.assign(level=name)[columns] for name, t in zip(LEVELS, levels, strict=True))
     cases = cases.dropna(subset="truth").astype({"truth": bool, "call": bool, "site": object})
     return cases.fillna({"site": ""})
 
 
 def _highest(sections: pd.DataFrame, unit: str, first: Iterable[str] = ()) -> pd.DataFrame:
-    how = dict.fromkeys(first, "first") | dict.fromkeys(("truth", "score", "call"), "max")
+    highest = ("truth", "score", "call", "unfamiliar")
+    how = dict.fromkeys(first, "first") | dict.fromkeys(highest, "max")
     return sections.groupby(unit, as_index=False).agg(how)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from napari_ibd.core.values import Array
 from napari_ibd.models.config import Rule
 
-YES, NO, NOT_ASSESSED = "yes", "no", "not assessed"
+YES, NO, NOT_ASSESSED, UNFAMILIAR = "yes", "no", "not assessed", "unfamiliar"
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class Verdict:
     score: float
     """What ranks groups: the figure that the rule tests, or the mean for the majority rule."""
     call: str
+    unfamiliar: int = 0
+    """How many of the scored patches are unlike what the model was trained on."""
 
     @property
     def share(self) -> float:
@@ -32,8 +34,13 @@ def probability(logits: Array) -> Array:
     return np.asarray((1 + np.tanh(np.asarray(logits, np.float64) / 2)) / 2)
 
 
-def aggregate(rule: Rule, logits: Array, attention: Array | None = None) -> Verdict:
-    """Judge a group by its patches' calibrated logits, which are NaN where not scored."""
+def aggregate(
+    rule: Rule, logits: Array, attention: Array | None = None, unfamiliar: Array | None = None
+) -> Verdict:
+    """Judge a group by its patches' calibrated logits, which are NaN where not scored.
+
+    A group that is mostly `unfamiliar` keeps its score, and has that in place of a call.
+    """
     scored = ~np.isnan(logits)
     if not scored.any():
         return Verdict(0, 0, nan, NOT_ASSESSED)
@@ -48,26 +55,38 @@ def aggregate(rule: Rule, logits: Array, attention: Array | None = None) -> Verd
             assert attention is not None
             weights = np.exp(attention[scored] - attention[scored].max())
             score = probability(np.average(logits[scored], weights=weights))
-    positive = 2 * above > len(p) if rule.kind == "majority" else score > rule.threshold
-    return Verdict(len(p), above, float(score), YES if positive else NO)
+    positive = mostly(above, len(p)) if rule.kind == "majority" else score > rule.threshold
+    strange = 0 if unfamiliar is None else int(unfamiliar[scored].sum())
+    call = UNFAMILIAR if mostly(strange, len(p)) else YES if positive else NO
+    return Verdict(len(p), above, float(score), call, strange)
+
+
+def mostly(some: int, of: int) -> bool:
+    return 2 * some > of
 
 
 @dataclass(frozen=True)
 class Tally:
-    """The call for a slide or a patient: one positive section makes it positive."""
+    """The call for a slide or a patient.
+
+    One positive section makes it positive, and one unfamiliar section keeps it from negative.
+    """
 
     positive: int
     assessed: int
     sections: int
+    unfamiliar: int = 0
 
     @classmethod
     def of(cls, calls: Iterable[str]) -> Tally:
         calls = list(calls)
-        return cls(calls.count(YES), calls.count(YES) + calls.count(NO), len(calls))
+        yes, no, unfamiliar = map(calls.count, (YES, NO, UNFAMILIAR))
+        return cls(yes, yes + no, len(calls), unfamiliar)
 
     @property
     def call(self) -> str:
-        return YES if self.positive else NO if self.assessed else NOT_ASSESSED
+        counts = {YES: self.positive, UNFAMILIAR: self.unfamiliar, NO: self.assessed}
+        return next((call for call, count in counts.items() if count), NOT_ASSESSED)
 
     @property
     def brief(self) -> str:
@@ -75,7 +94,8 @@ class Tally:
 
     def __str__(self) -> str:
         if not self.assessed:
-            return NOT_ASSESSED
-        rest = self.sections - self.assessed
+            return self.call
+        rest = self.sections - self.assessed - self.unfamiliar
         counted = f"{self.positive} of {self.assessed} section{'s' * (self.assessed != 1)}"
-        return f"{self.call} ({counted}{f', {rest} not assessed' * bool(rest)})"
+        others = {UNFAMILIAR: self.unfamiliar, NOT_ASSESSED: rest}
+        return f"{self.call} ({counted}{''.join(f', {n} {k}' for k, n in others.items() if n)})"

@@ -12,11 +12,12 @@ import torch
 
 from napari_ibd.core.errors import ModelError
 from napari_ibd.core.values import Array, Pixels
-from napari_ibd.inference.scores import Scores
+from napari_ibd.inference.scores import DISTANCE, TINT, Scores
 from napari_ibd.models.config import repeated_findings
 from napari_ibd.models.model import Model
-from napari_ibd.models.network import Device, Outputs, Runner
+from napari_ibd.models.network import Device, Outputs, Runner, joined
 from napari_ibd.slides.slide import Slide
+from napari_ibd.tissue.stain import tints
 
 CPU_BATCH_PIXELS = 8 * 128**2
 GPU_BATCH_PIXELS = 32 * 512**2
@@ -67,8 +68,9 @@ class Engine:
                 batches,
                 buffersize=2 * self.threads,
             )
-            for batch, (sound, outputs) in zip(batches, done, strict=True):
+            for batch, (sound, outputs, guarded) in zip(batches, done, strict=True):
                 batch.scores.mark_damaged(batch.rows[~sound])
+                batch.scores.fill(batch.rows[sound], guarded)
                 for network, answers in enumerate(outputs):
                     batch.scores.put(batch.rows[sound], network, answers)
                 yield len(batch.rows)
@@ -97,12 +99,19 @@ class Engine:
             rows = order[start : start + size]
             yield _Batch(model, scores, rows, corners[rows], tuple(turns[rows[0]]))
 
-    def _read_and_run(self, slide: Slide, batch: _Batch, cam: bool) -> tuple[Array, list[Outputs]]:
+    def _read_and_run(
+        self, slide: Slide, batch: _Batch, cam: bool
+    ) -> tuple[Array, list[Outputs], dict[str, Array]]:
         feed, corners = batch.model.config.feed, batch.corners.tolist()
         pixels = np.stack([feed.read(slide, x, y) for x, y in corners])
         lost = [slide.is_damaged(x, y, feed.size, feed.size, feed.mpp) for x, y in corners]
         sound = ~np.array(lost)
-        return sound, self.run(batch.model, pixels[sound], cam) if sound.any() else []
+        if not sound.any():
+            return sound, [], {}
+        outputs = self.run(batch.model, pixels := pixels[sound], cam)
+        if not (summary := batch.model.summary):
+            return sound, outputs, {}
+        return sound, outputs, {DISTANCE: summary.distance(joined(outputs)), TINT: tints(pixels)}
 
     def _in_parts(self, model: Model, runner: Runner, pixels: Pixels, cam: bool) -> Outputs:
         """Run as many patches at a time as fit, halving that for good when memory runs out."""
@@ -119,10 +128,10 @@ class Engine:
                         f"{self.device.label}. Close other programs, or choose another device."
                     ) from error
                 self.batch_size[model] = len(part) // 2
-        joined = [
+        whole = [
             None if kind[0] is None else np.concatenate(kind) for kind in zip(*parts, strict=True)
         ]
-        return Outputs(*joined)  # type: ignore[arg-type]
+        return Outputs(*whole)  # type: ignore[arg-type]
 
 
 @contextmanager

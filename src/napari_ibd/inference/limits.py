@@ -1,8 +1,11 @@
 """When a model has no right to a call, and when its scores look wrong."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from napari_ibd.core.values import Array
+from napari_ibd.inference.scores import TINT, Scores
 from napari_ibd.models.config import ModelConfig
 
 MOST_ENLARGEMENT = 2.5
@@ -33,3 +36,19 @@ def looks_stuck(logits: Array) -> bool:
     if len(logits) < FEWEST_TO_JUDGE:
         return False
     return bool(np.ptp(logits) < 1e-5 or np.abs(logits).min() > 30)
+
+
+def guard_notes(scores: Scores) -> Iterator[str]:
+    """For a model that makes calls on this slide."""
+    assert scores.model is not None
+    name, guard = scores.model.name, scores.model.guard
+    if guard is None:
+        yield f"{name} has no summary of its training tissue, so it marks nothing as unfamiliar."
+        return
+    if count := scores.unfamiliar.sum():
+        kept = len(scores.patches.kept)
+        yield f"{count} of {kept} patches are unlike what {name} was trained on."
+    if (tints := scores.arrays.get(TINT)) is not None:
+        tint = np.nanmedian(tints, axis=0)
+        if (tint < guard.tint_low).any() or (tint > guard.tint_high).any():
+            yield f"The stain differs from what {name} was trained on. Its calls may be off."

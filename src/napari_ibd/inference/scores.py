@@ -12,6 +12,8 @@ from napari_ibd.tissue.grid import Patches
 
 DAMAGED = "damaged"
 """Why a patch is excluded when one of its tiles cannot be read."""
+DISTANCE, TINT = "distance", "tint"
+"""The guard's arrays: the distance from the model's summary, whose limit is 1, and `tints`."""
 
 
 @dataclass(eq=False)
@@ -42,6 +44,11 @@ class Scores:
         logits = self.arrays.get("logits-0")
         return np.arange(len(self.numbers))[... if logits is None else np.isnan(logits[:, 0])]
 
+    @property
+    def unfamiliar(self) -> Array:
+        """For every cell of the grid, whether it is unlike what the model was trained on."""
+        return self._on_grid(self.arrays.get(DISTANCE)) > 1
+
     def make_room(self, numbers: Array) -> None:
         """Add rows for those of these patches that have none, as restored ones do not."""
         if len(new := np.setdiff1d(numbers, self.numbers)):
@@ -54,10 +61,14 @@ class Scores:
         # Logits come last, as they tell a reader in another thread that a row is done.
         for kind, values in reversed(vars(outputs).items()):
             if values is not None:
-                if (name := f"{kind}-{network}") not in self.arrays:
-                    shape = (len(self.numbers), *values.shape[1:])
-                    self.arrays[name] = np.full(shape, np.nan, np.float32)
-                self.arrays[name][rows] = values
+                self.fill(rows, {f"{kind}-{network}": values})
+
+    def fill(self, rows: Array, arrays: dict[str, Array]) -> None:
+        for name, values in arrays.items():
+            if name not in self.arrays:
+                shape = (len(self.numbers), *values.shape[1:])
+                self.arrays[name] = np.full(shape, np.nan, np.float32)
+            self.arrays[name][rows] = values
 
     def mark_damaged(self, rows: Array) -> None:
         if len(rows):
@@ -80,8 +91,11 @@ class Scores:
 
     def by_patch(self, kind: str, name: str) -> Array:
         """One finding's `logits` or `attention` for every cell of the grid."""
+        return self._on_grid(self.of(kind, name))
+
+    def _on_grid(self, values: Array | None) -> Array:
         spread = np.full(len(self.patches.table), np.nan)
-        if (values := self.of(kind, name)) is not None:
+        if values is not None:
             spread[self.numbers] = values
             spread[self.patches.table["excluded"].to_numpy() != ""] = np.nan
         return spread

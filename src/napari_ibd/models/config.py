@@ -11,6 +11,8 @@ from pydantic import Field, PositiveFloat, StringConstraints, model_validator
 from napari_ibd.core.values import Array, Pixels, Value
 from napari_ibd.slides.slide import Slide
 from napari_ibd.tissue.grid import Tiling
+from napari_ibd.tissue.normalisation import Method
+from napari_ibd.tissue.slide_stain import recolouring
 
 FORMAT = 1
 
@@ -22,13 +24,16 @@ class Feed(Tiling):
 
     resampling: Literal["area"] = "area"
     padding: Literal["glass", "black"] = "glass"
+    stain: Method | None = None
+    """How the stain is normalised."""
     mean: tuple[float, float, float] = (0, 0, 0)
     std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (1, 1, 1)
 
     def read(self, slide: Slide, x: int, y: int) -> Pixels:
         """The patch at a level-0 corner, the same for training, inference and Grad-CAM."""
         padding = (0, 0, 0) if self.padding == "black" else None
-        return slide.read(x, y, self.size, self.size, self.mpp, padding)
+        pixels = slide.read(x, y, self.size, self.size, self.mpp, padding)
+        return recolouring(slide, self.stain)(pixels) if self.stain else pixels
 
 
 class Rule(Value):
@@ -108,6 +113,13 @@ def _hash(salt: str, name: str) -> str:
     return sha256(f"{salt}{name}".encode()).hexdigest()[:16]
 
 
+class Guard(Value):
+    """The range of `tints` in training. The summary of the embeddings lies with the weights."""
+
+    tint_low: tuple[float, float, float]
+    tint_high: tuple[float, float, float]
+
+
 class ModelConfig(Value):
     format: int = FORMAT
     name: str
@@ -115,6 +127,7 @@ class ModelConfig(Value):
     networks: tuple[NetworkConfig, ...] = Field(min_length=1)
     training: Training | None = None
     """None for an untrained model."""
+    guard: Guard | None = None
 
     @property
     def findings(self) -> list[Finding]:

@@ -18,9 +18,10 @@ from napari_ibd.core.files import whole
 from napari_ibd.core.values import AnyPath
 from napari_ibd.models.config import FORMAT, Feed, Finding, ModelConfig, NetworkConfig
 from napari_ibd.models.network import Network
+from napari_ibd.models.summary import Summary
 
 CONFIG, WEIGHTS = "config.json", "weights.safetensors"
-CHECKSUM = "weights_sha256"
+CHECKSUM, SUMMARY = "weights_sha256", "summary"
 ARCHITECTURES = {
     "section-cnn": "napari_ibd.models.section_cnn:SectionCNN",
     "resnet18": "napari_ibd.models.resnet:ResNet18",
@@ -38,6 +39,8 @@ class Model:
     networks: Sequence[Network]
     folder: Path | None = None
     """Where it was loaded from."""
+    summary: Summary | None = None
+    """Of its networks' embeddings side by side, where the config has a `guard`."""
 
     def __repr__(self) -> str:
         return f"Model({self.config.name!r}, findings={self.findings})"
@@ -70,10 +73,12 @@ class Model:
             (draft / CONFIG).write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
 
     def _tensors(self) -> dict[str, Tensor]:
+        parts = {str(n): network.state_dict() for n, network in enumerate(self.networks)}
+        parts |= {SUMMARY: vars(self.summary)} if self.summary else {}
         return {
-            f"{number}.{name}": tensor.detach().cpu().contiguous()
-            for number, network in enumerate(self.networks)
-            for name, tensor in network.state_dict().items()
+            f"{part}.{name}": tensor.detach().cpu().contiguous()
+            for part, tensors in parts.items()
+            for name, tensor in tensors.items()
         }
 
 
@@ -133,8 +138,10 @@ def _read(folder: Path) -> Model:
     tensors = load(weights)
     networks = [build_network(network) for network in config.networks]
     for number, network in enumerate(networks):
-        prefix = f"{number}."
-        network.load_state_dict(
-            {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}
-        )
-    return Model(config, networks, folder.resolve())
+        network.load_state_dict(_part(tensors, f"{number}."))
+    summary = Summary(**_part(tensors, f"{SUMMARY}.")) if config.guard else None
+    return Model(config, networks, folder.resolve(), summary)
+
+
+def _part(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
+    return {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}

@@ -1,8 +1,10 @@
 """What the engine asks of a network, whichever framework runs it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
+
+import numpy as np
 
 from napari_ibd.core.values import Array, Pixels
 from napari_ibd.models.config import Feed
@@ -19,6 +21,11 @@ class Outputs:
     """(patches, findings, rows, columns), before the ReLU: negative speaks against a finding."""
     attention: Array | None = None
     """(patches, findings), before the softmax over a section."""
+
+
+def joined(outputs: Sequence[Outputs]) -> Array:
+    """The embeddings of a model's networks, side by side."""
+    return np.hstack([answers.embedding for answers in outputs])
 
 
 @dataclass(frozen=True)

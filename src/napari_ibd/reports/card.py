@@ -15,10 +15,11 @@ NETWORKS = {
     "keras-stack": "converted from Keras; runs without TensorFlow",
     "keras-graph": "a Keras model; runs in TensorFlow",
 }
+GUARDED = "marks tissue unlike its training patches. Familiar does not mean right"
 
 
 def model_card(model: Model | AnyPath) -> dict[str, Any]:
-    """name, feed, findings and training (None if untrained), as plain data."""
+    """name, feed, findings, training (None if untrained) and whether it has a guard."""
     config = _config(model)
     hidden = {"networks": True, "format": True, "training": {"salt", "seen"}}
     findings = [
@@ -26,7 +27,8 @@ def model_card(model: Model | AnyPath) -> dict[str, Any]:
         for network in config.networks
         for finding in network.findings
     ]
-    return config.model_dump(mode="json", exclude=hidden) | {"findings": findings}  # type: ignore[arg-type]
+    card = config.model_dump(mode="json", exclude=hidden)  # type: ignore[arg-type]
+    return card | {"findings": findings, "guard": config.guard is not None}
 
 
 def show_model(model: Model | AnyPath) -> None:
@@ -45,7 +47,8 @@ def card_text(model: Model | AnyPath) -> str:
 
 def facts_of(config: ModelConfig) -> dict[str, str]:
     kinds = dict.fromkeys(NETWORKS.get(n.architecture, n.architecture) for n in config.networks)
-    return {"Network": ", ".join(kinds)} | _feed(config.feed) | _training(config.training)
+    facts = {"Network": ", ".join(kinds)} | _feed(config.feed) | _training(config.training)
+    return facts | {"Guard": GUARDED if config.guard else "none: it has no summary of its tissue"}
 
 
 def _config(model: Model | AnyPath) -> ModelConfig:
@@ -60,6 +63,7 @@ def _feed(feed: Feed) -> dict[str, str]:
         "Patches": f"{feed.size} px at {feed.mpp:.4g} µm/px ({feed.size * feed.mpp:.0f} µm), "
         f"{feed.overlap:.0%} overlap, padded with {feed.padding}",
         "Pixels": f"RGB, {plain or f'0-1, less {feed.mean}, over {feed.std}'}",
+        "Stain": f"normalised after {feed.stain.capitalize()}" if feed.stain else "as scanned",
         "Leaves out": f"patches with {'under' if rule.measure == 'tissue' else 'over'} "
         f"{rule.limit:.0%} {rule.measure}",
     }
@@ -97,7 +101,11 @@ def _finding(finding: Finding, training: Training | None) -> Iterator[str]:
 
 def _column(figures: dict[str, Any]) -> dict[str, str]:
     cells = {title: _cell(figures[metric]) for metric, title in METRICS.items()}
-    return {"Yes of all": f"{figures['positive']} of {figures['cases']}"} | cells
+    return (
+        {"Yes of all": f"{figures['positive']} of {figures['cases']}"}
+        | cells
+        | {"Unfamiliar": figures["unfamiliar"]}
+    )
 
 
 def _cell(figure: dict[str, float | None]) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from napari_ibd.core.lazy import LazyImage
 from napari_ibd.core.values import Array, Pixels
-from napari_ibd.inference.aggregation import NO, NOT_ASSESSED, YES
+from napari_ibd.inference.aggregation import NO, NOT_ASSESSED, UNFAMILIAR, YES
 from napari_ibd.inference.heatmap import Heatmap
 from napari_ibd.inference.result import Result
 from napari_ibd.tissue.tissue import TISSUE, Tissue
@@ -23,7 +23,7 @@ WARM: Ramp = ((0, "#8cf00000"), (0.35, "#8cf00000"), (0.5, "#8cf000a0"), (1, "#f
 COOL: Ramp = ((0, "#00c8ff00"), (0.35, "#00c8ff00"), (0.5, "#00c8ffa0"), (1, "#50ffffff"))
 EOSIN = "#d9a3cb"
 """A ramp is clear at its cold end, so legends show it on the colour of tissue."""
-CALL_COLOURS = {YES: "#d94801", NO: "#0b6fb8", NOT_ASSESSED: "#4d5560"}
+CALL_COLOURS = {YES: "#d94801", NO: "#0b6fb8", NOT_ASSESSED: "#4d5560", UNFAMILIAR: "#111111"}
 MARK_COLOURS = {YES: "#d94801", NO: "#0b6fb8", "unsure": "#a67c00", "excluded": "#4d5560"}
 OPACITY = 0.65
 SMOOTHING_UM = 40

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from napari_ibd.core.values import Array
-from napari_ibd.inference.aggregation import NO, NOT_ASSESSED, YES, Verdict, aggregate
+from napari_ibd.inference.aggregation import NO, NOT_ASSESSED, UNFAMILIAR, YES, Verdict, aggregate
 from napari_ibd.inference.result import Result
 from napari_ibd.study.cohort import regions
 from napari_ibd.study.cohort.regions import Regions
@@ -76,7 +76,8 @@ class Sheet:
         rated, positive, call = int((marks != UNRATED).sum()), int((marks == YES).sum()), UNRATED
         if model and model.call != NOT_ASSESSED:
             corrected = self._corrected(finding, own)
-            positive, call = corrected.above, corrected.call if rated else UNRATED
+            settled = rated and corrected.call != UNFAMILIAR
+            positive, call = corrected.above, corrected.call if settled else UNRATED
         elif rated and np.isin(marks, (NO, EXCLUDED)).all():
             call = NO if (marks == NO).any() else NOT_ASSESSED
         # A person who has seen the finding outranks any vote among patches.
@@ -88,7 +89,8 @@ class Sheet:
         said = [marks == YES, marks == NO, marks == EXCLUDED]
         logits = np.select(said, [30, -30, np.nan], result.logits(finding)[own])
         attention = np.nan_to_num(result.scores_of(finding).by_patch("attention", finding)[own])
-        return aggregate(result.rule(finding), logits, attention)
+        unfamiliar = result.scores_of(finding).unfamiliar[own] & ~np.any(said, 0)
+        return aggregate(result.rule(finding), logits, attention, unfamiliar)
 
     def _section_ratings(self, finding: str, count: int) -> list[str]:
         whole = self.slide(finding)

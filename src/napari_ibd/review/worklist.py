@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import isnan
 
-from napari_ibd.inference.aggregation import NO, YES, Tally
+from napari_ibd.inference.aggregation import NO, UNFAMILIAR, YES, Tally
 from napari_ibd.review.sheet import EXCLUDED, UNRATED, Reviewed, Sheet
 from napari_ibd.study.register import Entry
 
@@ -73,8 +73,10 @@ def reviewed_call(parts: Iterable[str]) -> str:
 
 
 def urgency(section: Reviewed) -> tuple[int, float]:
-    """Sorts positive calls first, then what no model vouches for, then negative calls."""
+    """Unfamiliar tissue first, as it may be the worst; then yes, not assessed, and no."""
     verdict = section.model
+    if verdict and verdict.call == UNFAMILIAR:
+        return -1, -verdict.score
     if verdict is None or verdict.call not in (YES, NO) or isnan(verdict.score):
         return 1, 0
     return 0 if verdict.call == YES else 2, -verdict.score

@@ -53,7 +53,7 @@ def _tallies(owners: pd.DataFrame, sections: pd.DataFrame) -> pd.DataFrame:
     table = owners.assign(sections=[len(group) for group in own])
     for column in sections.filter(regex="_call$"):
         tallies = [Tally.of(group[column].fillna(NOT_ASSESSED)) for group in own]
-        for figure in ("positive", "assessed", "call"):
+        for figure in ("positive", "assessed", "unfamiliar", "call"):
             name = f"{column.removesuffix('_call')}_{figure}"
             table[name] = [getattr(tally, figure) for tally in tallies]
     return table

@@ -8,10 +8,10 @@ from napari_ibd.core.values import Array, Pixels
 UNIT = 80
 """The uint8 step count of one unit of density, which is -ln(light / glass)."""
 
-_RUIFROK = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]])
+RUIFROK = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]])
 """Haematoxylin, eosin and DAB. The brown third stain takes up the red of blood."""
 
-_USUAL_GLASS = np.array([245.0, 245.0, 245.0])
+USUAL_GLASS = np.array([245.0, 245.0, 245.0])
 _SAMPLES_A_SIDE = 128
 
 
@@ -26,7 +26,7 @@ def glass_colour(pixels: Pixels) -> Array:
     pinkest = np.where(green > brightest - 6, 30, 10)
     unstained = (red + blue - 2 * green < pinkest) & (green > max(0.7 * brightest, 110))
     if unstained.mean() < 0.01:
-        return _USUAL_GLASS
+        return USUAL_GLASS
     counts = np.bincount(green[unstained], minlength=256).astype(float)
     counts[255] /= 20  # Pure white is often the padding around the scanned area.
     glass: Array = np.median(sample[unstained & (green == counts.argmax())], axis=0)
@@ -46,6 +46,16 @@ def nuclear_share(density: Array) -> Array:
     A pixel is wider than a nucleus, so it mixes dark nuclei with clear gaps, and their share
     is that of the light which haematoxylin takes away. That never reaches the whole.
     """
-    haematoxylin = cv2.transform(density, np.linalg.inv(_RUIFROK).T[:1])
+    haematoxylin = cv2.transform(density, np.linalg.inv(RUIFROK).T[:1])
     absorbed = -np.expm1(-np.arange(256) / UNIT)
     return cv2.LUT(haematoxylin, np.rint(255 * absorbed).astype(np.uint8))
+
+
+def tints(patches: Pixels) -> Array:
+    """For each patch, its stained pixels' mean density and the shares of red and blue in that."""
+    step = max(patches.shape[1] // 16, 1)
+    density = -np.log(patches[:, ::step, ::step].clip(1) / np.float32(255))
+    depth = density.mean(3, keepdims=True)
+    weights = ((depth > 0.2) & (depth < 3)) + np.float32(1e-6)  # Neither glass nor black padding.
+    mean = (density * weights).sum((1, 2)) / weights.sum((1, 2)) + 1e-6
+    return np.column_stack([mean.mean(1), mean[:, ::2] / mean.sum(1, keepdims=True)])

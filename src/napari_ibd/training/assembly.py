@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from napari_ibd.core.values import Reporter
@@ -13,15 +14,17 @@ from napari_ibd.inference.engine import Engine
 from napari_ibd.models.config import Finding, Training
 from napari_ibd.models.encoders import with_heads
 from napari_ibd.models.model import Model
+from napari_ibd.models.summary import Summary
 from napari_ibd.study.cohort.cohort import Cohort
 from napari_ibd.study.cohort.values import EXCLUDED
 from napari_ibd.training.cam_scale import SAMPLE, cam_scale
 from napari_ibd.training.examples import Examples
 from napari_ibd.training.fits import Fit, Fitter
 from napari_ibd.training.folds import Fold, Plan
+from napari_ibd.training.guard import TINT_SAMPLE, guarded, sample_of, summarise
 from napari_ibd.training.recipes import Recipe
 from napari_ibd.training.run import Validation
-from napari_ibd.training.streams import side_by_side
+from napari_ibd.training.streams import Tick, side_by_side
 
 
 def describe(
@@ -93,6 +96,21 @@ def assemble(
     name = "-".join([fitter.recipe.name, *model.findings])
     config = model.config.model_copy(update={"name": name, "training": training})
     return replace(model, config=config)
+
+
+def add_guard(
+    model: Model, fitter: Fitter, examples: Examples, fold: Fold, progress: Reporter
+) -> Model:
+    patients = [*fold.train, *fold.validation]
+    sample = sample_of(table[table["patient"].isin(patients)] for table in examples.tables.values())
+
+    def summary(tick: Tick) -> Summary:
+        return summarise(
+            np.concatenate([*fitter.embed(model.networks, sample.index, tick)]), sample
+        )
+
+    [found] = side_by_side([summary], "Summarising the tissue", 1, progress)
+    return guarded(model, found, examples.pixels[sample.index[:TINT_SAMPLE]])
 
 
 def _finding(name: str, validation: Validation, cohort: Cohort) -> Finding:

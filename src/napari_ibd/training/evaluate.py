@@ -16,6 +16,7 @@ from napari_ibd.evaluation.metrics import METRICS
 from napari_ibd.inference.limits import withheld
 from napari_ibd.models.config import ModelConfig
 from napari_ibd.models.model import Model, load_model
+from napari_ibd.models.network import joined
 from napari_ibd.pipeline.analysis import Analysis
 from napari_ibd.study.cohort.cohort import Cohort, CohortSlide, counted
 from napari_ibd.study.cohort.read import CohortSource, read_cohort
@@ -36,7 +37,7 @@ class Evaluation:
 
     def figures(self, level: str = "section") -> dict[str, Any]:
         check_level(level)
-        undefined = {finding: dict.fromkeys(METRICS) for finding in self.findings}
+        undefined = {finding: dict.fromkeys([*METRICS, "unfamiliar"]) for finding in self.findings}
         measured = self.assessment.figures(level) if self.assessment else {}
         return undefined | measured | {"withheld": self.withheld}
 
@@ -52,6 +53,7 @@ def evaluate(
     """{finding: {metric: number or None}}, and how many patients were `withheld`.
 
     Those are the patients whom the model trained on, or on whose slides it makes no call.
+    Beside the metrics, `unfamiliar` counts the cases that the guard marks.
     """
     check_level(level)
     return run_evaluation(cohort, model, device, progress).figures(level)
@@ -120,7 +122,8 @@ def _of_slide(
     for finding in findings:
         table = patch_table(slide, finding, tissue, scores.patches)
         logit, attention = (scores.by_patch(kind, finding) for kind in ("logits", "attention"))
-        yield table.assign(logit=logit, attention=attention).dropna(subset="logit")
+        table = table.assign(logit=logit, attention=attention, unfamiliar=scores.unfamiliar)
+        yield table.dropna(subset="logit")
 
 
 def _of_images(
@@ -128,9 +131,11 @@ def _of_images(
 ) -> Iterator[pd.DataFrame]:
     (model,) = analysis.models
     outputs = analysis.engine.run(model, read_images(images, model.config.feed))
+    unfamiliar = model.summary.distance(joined(outputs)) > 1 if model.summary else False
     for network, answers in zip(model.config.networks, outputs, strict=True):
         for column, finding in enumerate(network.findings):
             if finding.name in findings:
                 table = pd.concat([patch_table(image, finding.name) for image in images])
+                table = table.assign(unfamiliar=unfamiliar)
                 attention = np.nan if answers.attention is None else answers.attention[:, column]
                 yield table.assign(logit=answers.logits[:, column], attention=attention)

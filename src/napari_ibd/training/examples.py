@@ -19,6 +19,7 @@ from napari_ibd.study.cohort.values import EXCLUDED, values
 from napari_ibd.study.store import read_tissue, write_tissue
 from napari_ibd.tissue.find import find_tissue
 from napari_ibd.tissue.grid import Patches, lay_patches
+from napari_ibd.tissue.normalisation import normalize_stain
 from napari_ibd.tissue.tissue import Tissue, TissueSettings
 from napari_ibd.training.cache import BLOCK, Stack, cache_path, facts_of, store
 from napari_ibd.training.streams import Tick, side_by_side
@@ -67,7 +68,9 @@ def feed_for(cohort: Cohort, feed: Feed) -> Feed:
 
 
 def read_images(images: Sequence[CohortSlide], feed: Feed) -> Pixels:
-    return np.stack([resize(image.image(), feed.size, feed.size) for image in images])
+    """Each image's stain is estimated from that image alone."""
+    sized = [resize(image.image(), feed.size, feed.size) for image in images]
+    return np.stack([normalize_stain(each, feed.stain) for each in sized] if feed.stain else sized)
 
 
 def patch_table(
@@ -119,7 +122,7 @@ def _blocks(
 
 
 def _cut_images(images: Sequence[CohortSlide], findings: list[str], feed: Feed, tick: Tick) -> _Cut:
-    path = cache_path("patches", [image.fingerprint for image in images], feed.size)
+    path = cache_path("patches", [image.fingerprint for image in images], feed.size, feed.stain)
     if not path.exists():
         store(path, len(images), [read_images(images, feed)])
     tables = {

@@ -1,21 +1,24 @@
 """Fitting a recipe for every finding and fold."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from hashlib import sha256
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 
 from napari_ibd.core.errors import ModelError
-from napari_ibd.core.values import Reporter
+from napari_ibd.core.values import Array, Reporter
 from napari_ibd.models.model import Model
-from napari_ibd.models.network import Device
+from napari_ibd.models.network import Device, joined
 from napari_ibd.training.cache import Stack, cache_path
 from napari_ibd.training.folds import Fold
+from napari_ibd.training.guard import sample_of, summarise
 from napari_ibd.training.heads import AttentionLearner, LinearLearner
 from napari_ibd.training.learner import Course, Learner, Lesson
 from napari_ibd.training.published import ResNet18Learner, SectionCNNLearner
@@ -67,6 +70,15 @@ class Fitter:
                 "Set a smaller batch or size."
             ) from error
 
+    def embed(self, trained: Sequence[Any], rows: Iterable[int], tick: Tick) -> Iterator[Array]:
+        """Batches of what the guard sees of these rows under these networks or heads."""
+        feed, frozen = self.base.config.feed, self.recipe.frozen
+        runners = [] if frozen else [network.runner(feed, self.device) for network in trained]
+        for batch in batched(rows, 1024 if frozen else 8, strict=False):
+            tick(0)
+            inputs = self.inputs[batch]
+            yield inputs if frozen else joined([run(inputs, False) for run in runners])
+
     @cached_property
     def checkpoints(self) -> Path:
         """The same folder for the same run, and for no other."""
@@ -99,10 +111,18 @@ class Fitter:
         learner = LEARNERS[self.recipe.name](self.recipe, self.base, lesson, self.device, tick)
         course = learner.fit()
         validation, test = (
-            learner.score(self._of(finding, patients).assign(fold=fold.number))
+            learner.score(self._of(finding, patients).assign(fold=fold.number, unfamiliar=False))
             for patients in (fold.validation, fold.test)
         )
-        return Fit(finding, fold.number, course, learner.trained(), validation, test)
+        trained = learner.trained()
+        if self.recipe.guard and len(test):
+            sample = sample_of([lesson.train, lesson.validation])
+            summary = summarise(
+                np.concatenate([*self.embed([trained], sample.index, tick)]), sample
+            )
+            distances = map(summary.distance, self.embed([trained], test.index, tick))
+            test["unfamiliar"] = np.concatenate([*distances]) > 1
+        return Fit(finding, fold.number, course, trained, validation, test)
 
     def _of(self, finding: str, patients: Sequence[str]) -> pd.DataFrame:
         table = self.tables[finding]

@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, Valida
 
 from napari_ibd.core.errors import IbdError, in_brief
 from napari_ibd.core.values import Value
+from napari_ibd.tissue.normalisation import Method
 
 IMAGENET_RESNET18 = "timm/resnet18.tv_in1k"
 
@@ -26,8 +27,11 @@ class Recipe(Value):
     mpp: Mpp = 2
     overlap: Overlap = 0
     padding: Literal["glass", "black"] = "glass"
+    stain: Method | None = None
     validation: Validation = 0.2
     """The share of a fold's other patients that is held back to make its choices."""
+    guard: bool = True
+    """Whether the model stores a summary of its training tissue, and marks what is unlike it."""
 
 
 class Descent(Recipe):

@@ -21,7 +21,7 @@ from napari_ibd.models.resnet import ResNet18
 from napari_ibd.models.section_cnn import SectionCNN
 from napari_ibd.study.cohort.cohort import Cohort
 from napari_ibd.study.cohort.read import CohortSource, read_cohort
-from napari_ibd.training.assembly import assemble, describe
+from napari_ibd.training.assembly import add_guard, assemble, describe
 from napari_ibd.training.embeddings import embed
 from napari_ibd.training.examples import cut_examples, feed_for
 from napari_ibd.training.fits import Fitter
@@ -75,6 +75,8 @@ def train(
 
     training = describe(method, plan, cohort, examples, fold, fits, validation)
     model = assemble(fitter, fits, validation, cohort, examples, training, progress)
+    if method.guard:
+        model = add_guard(model, fitter, examples, fold, progress)
     if out is not None:
         save_run(Path(out), model, validation, report)
     rmtree(fitter.checkpoints, ignore_errors=True)

@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QHeaderView, QLineEdit, QTreeWidget, QTreeWidgetItem,
 from napari_ibd.gui.controls import combo, fill, plain, row
 from napari_ibd.gui.desk import Desk
 from napari_ibd.gui.review.selection import Selection
-from napari_ibd.inference.aggregation import YES
+from napari_ibd.inference.aggregation import UNFAMILIAR, YES
 from napari_ibd.review.sheet import Reviewed
 from napari_ibd.review.worklist import Item, anatomical_place, model_call, reviewed_call
 
@@ -26,7 +26,7 @@ ORDERS: dict[str, Callable[[Item, str], Any]] = {
 }
 FILTERS: dict[str, Callable[[list[Reviewed]], bool]] = {
     "All": lambda sections: True,
-    "Positive": lambda sections: any(s.model and s.model.call == YES for s in sections),
+    "Positive": lambda ss: any(s.model and s.model.call in (YES, UNFAMILIAR) for s in ss),
     "To do": lambda sections: not sections or not all(s.call for s in sections),
     "Overruled": lambda ss: any(s.model and s.call and s.call != s.model.call for s in ss),
 }
@@ -145,6 +145,6 @@ def _write(line: QTreeWidgetItem, name: str, sections: list[Reviewed], rated: st
     done = f"{sum(bool(section.call) for section in sections)}/{len(sections)}" if sections else ""
     for column, text in enumerate([name, model_call(sections), rated, done]):
         line.setText(column, text)
-        positive = column and text.startswith(YES)
+        positive = column and text.startswith((YES, UNFAMILIAR))
         line.setData(column, Qt.ItemDataRole.ForegroundRole, QColor(POSITIVE) if positive else None)
     line.setToolTip(0, plain(name))

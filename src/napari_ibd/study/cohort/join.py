@@ -73,11 +73,7 @@ def _comparable(name: str, *sides: pd.Series) -> list[pd.Series]:
 
 def _no_suffix(cell: str) -> str:
     suffix = PureWindowsPath(cell).suffix
-    return (
-        cell.removesuffix(suffix)
-        if suffix in folders.SUFFIXES | images.SUFFIXES
-        else cell
-    )
+    return cell.removesuffix(suffix) if suffix in folders.SUFFIXES | images.SUFFIXES else cell
 
 
 def _no_folder(cell: str) -> str:

@@ -11,7 +11,7 @@ from torch import nn
 
 from napari_ibd.core.errors import ModelError, in_brief
 from napari_ibd.core.values import Array
-from napari_ibd.inference.scores import Scores
+from napari_ibd.inference.scores import DISTANCE, TINT, Scores
 from napari_ibd.models.config import Feed, Finding, Rule, Training
 from napari_ibd.models.encoders import load_encoder
 from napari_ibd.models.model import Model
@@ -63,6 +63,7 @@ class Pupil:
             "cam-0": np.full((len(logits), 1, *cells), np.nan, np.float32),
             "logits-0": (logits[:, None] - calibration.shift) / calibration.scale,
         }
+        arrays |= {name: scores.arrays[name] for name in scores.arrays.keys() & {DISTANCE, TINT}}
         if (attention := scores.arrays.get(f"attention-{self.number}")) is not None:
             arrays["attention-0"] = attention[:, [self.column]]
         network = self.config.model_copy(update={"findings": (self.finding,)})
@@ -86,7 +87,8 @@ class Pupil:
         name = self.model.config.name
         name = f"{name.removesuffix('-corrected')}-corrected" if self.base else name
         changes = {"name": name, "networks": tuple(configs), "training": training}
-        return Model(self.model.config.model_copy(update=changes), networks)
+        config = self.model.config.model_copy(update=changes)
+        return Model(config, networks, summary=self.model.summary)
 
 
 def _ends_linear(network: SplitNetwork) -> bool:

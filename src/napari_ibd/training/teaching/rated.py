@@ -43,7 +43,7 @@ class RatedSlide:
         self.unrated = np.ones(len(features), bool)
         self._moments = moments(features)
         places = scores.patches.table[["x", "y", "section", "fragment"]].to_numpy()
-        self._places, self._boxes = places[scores.numbers], scores.patches.boxes(scores.numbers)
+        self.places, self._boxes = places[scores.numbers], scores.patches.boxes(scores.numbers)
         self._tree = shapely.STRtree(shapely.buffer(self._boxes, -ROUNDING))
         self._shapes: dict[Rating, shapely.Geometry] = {}
 
@@ -58,7 +58,7 @@ class RatedSlide:
             self._judge(rows, list(compress(shapes, near)))
         self._shapes = shapes
         said = ~np.isnan(self.rows.values)
-        return Lesson(self.entry, self.rows[said], self._places[said], self._moments)
+        return Lesson(self.entry, self.rows[said], self.places[said], self._moments)
 
     def _reach(self, rating: Rating) -> shapely.Geometry:
         """A section's rating holds for today's section, which may have grown beyond it."""

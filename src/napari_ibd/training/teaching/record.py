@@ -1,7 +1,8 @@
-"""What a taught model carries besides its weights: its history and its Grad-CAM scale."""
+"""What a taught model carries besides its weights: its history, Grad-CAM scale and guard."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from math import ceil
 from typing import cast
 
 import numpy as np
@@ -13,10 +14,12 @@ from napari_ibd.models.config import Feed, Finding, Training, _hash, _patient
 from napari_ibd.models.model import Model
 from napari_ibd.models.network import Device
 from napari_ibd.study.register import Entry
+from napari_ibd.training import guard
 from napari_ibd.training.cache import Stack
 from napari_ibd.training.cam_scale import SAMPLE, cam_scale
 from napari_ibd.training.examples import Examples
 from napari_ibd.training.teaching.lessons import Lesson
+from napari_ibd.training.teaching.rated import RatedSlide
 
 RECIPE = "teach"
 
@@ -85,6 +88,26 @@ def measure_cam_scale(
 
     examples = Examples(model.config.feed, pixels, {finding.name: table})
     return cam_scale(Engine([model], device), model, examples, finding, tick)
+
+
+def add_guard(
+    model: Model, slides: Iterable[RatedSlide], lessons: Sequence[Lesson], details: Details
+) -> Model:
+    """Of the rated slides' tissue at large: a few rated patches would make all else unfamiliar."""
+    rng, each = np.random.default_rng(0), ceil(2 * guard.SAMPLE / len(lessons))
+    embeddings, tables = [], []
+    for slide in slides:
+        name, values = slide.entry.fingerprint, slide.rows.values
+        rows = rng.permutation(len(values))
+        rows = np.union1d(rows[:each], rows[values[rows] == 1][:each])
+        embeddings.append(slide.scores.arrays["embedding-0"][rows])
+        patient = details[name].get("patient") or name
+        columns = {"fragment": slide.places[rows, 3], "train": values[rows]}
+        tables.append(pd.DataFrame({"patient": patient, "slide": name} | columns))
+    summary = guard.summarise(np.concatenate(embeddings), pd.concat(tables, ignore_index=True))
+    pixels = _RatedPixels(lessons, model.config.feed)
+    rows = np.sort(rng.permutation(len(pixels.places))[: guard.TINT_SAMPLE])
+    return guard.guarded(model, summary, pixels[rows])
 
 
 class _RatedPixels:

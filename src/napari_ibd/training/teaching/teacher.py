@@ -117,7 +117,16 @@ class Teacher:
         scale = finding.cam_scale or record.measure_cam_scale(
             model, finding, lessons, pupil.device, progress
         )
-        return pupil.taught(weights, finding.model_copy(update={"cam_scale": scale}), training)
+        model = pupil.taught(weights, finding.model_copy(update={"cam_scale": scale}), training)
+        if self.base:
+            return model
+        slides = (self._judged(lesson.entry, progress) for lesson in lessons)
+        return record.add_guard(model, slides, lessons, self._details)
+
+    def _judged(self, entry: Entry, progress: Reporter) -> RatedSlide:
+        rated = self._stored(entry, progress)
+        rated.read(self._ratings(entry))
+        return rated
 
     def _fitted(self) -> Array:
         if not self.ready:
