@@ -5,6 +5,7 @@ from io import BytesIO
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 from evaluation.simulation import cross_validate, simulate
 from PIL import Image
 from review.raters import answer, words
@@ -154,6 +155,15 @@ def test_what_is_missing_is_said_and_never_counts_as_a_no(study, browse, tmp_pat
     for said in ("moved or is gone", "Analyse the slide again", "not been analysed", "no tissue"):
         assert said in page.inner_text("body")
     assert "Quirke" not in text_of(ibd.report(study, tmp_path / "a.html", codes=True))
+
+
+def test_each_section_says_what_it_lost_to_artifacts(study, biopsy_file, browse, tmp_path):
+    ibd.predict(biopsy_file, study=study)
+    study.paint(biopsy_file, shapely.box(256, 256, 756, 506), "fold")
+    first, second = rows(browse(ibd.report(study, tmp_path / "a.html")), ".sections")
+    share, area = re.fullmatch(r"(.*)% fold (.*) mm²", first[2]).groups()
+    assert (float(share), float(area)) == pytest.approx((100 * 2 / 6.29, 2), rel=0.03)
+    assert second[2] == "0.0%"
 
 
 def test_a_model_with_no_right_to_a_call_leaves_no_heat_on_paper(study, biopsy_file, tmp_path):

@@ -55,6 +55,8 @@ def progress_bars() -> Iterator[Reporter]:
     def report(step: Progress) -> None:
         nonlocal logged
         if step.stage not in tasks:
+            if step.done == step.total and console.is_terminal:
+                return  # Its bar would only flicker.
             tasks[step.stage] = bars.add_task(step.stage, completed=step.done, total=step.total)
         bars.update(tasks[step.stage], completed=step.done, total=step.total)
         if not console.is_terminal and bars.get_time() - logged > 30:

@@ -77,6 +77,8 @@ class Register:
     def add(self, slide: Slide) -> Entry:
         """Enter a slide, or note its new place or µm/px."""
         path, relative = slide.path.resolve(), None
+        if str(path).encode(errors="replace").decode() != str(path):
+            raise SlideError(f"{path}: this name is not in UTF-8. Rename the file or its folder.")
         known = self.find(slide)
         if known and known.path == path and slide.mpp in (None, known.mpp):
             return known

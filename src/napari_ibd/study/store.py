@@ -69,7 +69,7 @@ def read_scores(path: Path, *, tables_only: bool = False) -> Scores:
     grid = Grid(**facts["grid"] | {"frame": Frame(**facts["grid"]["frame"])})
     model = facts["model"] and ModelConfig.model_validate(facts["model"])
     patches = Patches(grid, table, TissueRule(**facts["rule"]))
-    return Scores(model, patches, arrays.pop("numbers"), arrays, facts.get("made", {}))
+    return Scores(model, patches, arrays.pop("numbers"), arrays, facts["made"])
 
 
 def _write(path: Path, facts: dict[str, Any], arrays: dict[str, Array]) -> None:

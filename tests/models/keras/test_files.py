@@ -96,8 +96,10 @@ def test_a_stored_model_is_vetted_again(keras, imported, tmp_path):
         ({"shape": (8, 8, 1)}, {}, "one square RGB image"),
         ({"shape": (8, 9, 3)}, {}, "one square RGB image"),
         ({"activation": "relu"}, {}, "is no classifier"),
+        ({"activation": "softmax"}, {}, "softmax over one output"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:You are using a softmax over axis")
 def test_bad_input_names_file_and_cause(keras, imported, tmp_path, built, options, message):
     with pytest.raises(ibd.ModelError, match=f"saved.keras: .*{message}"):
         imported(small(keras, **built), **options)
