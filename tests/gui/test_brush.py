@@ -1,5 +1,6 @@
 import numpy as np
 from gui.driving import SHIFT
+from qtpy.QtCore import Qt
 from slidemaking import spotter
 
 import napari_ibd as ibd
@@ -10,7 +11,7 @@ def take_brush(window, paint, width_um):
     if not brush.isVisible():
         window.press("▸ Artifact filter")
     brush.width_um.setValue(width_um)
-    window.choose(brush.choice, f"Paint: {paint}")
+    window.choose(brush.choice, paint.capitalize())
 
 
 def colour_at(window, x, y):
@@ -26,6 +27,8 @@ def test_strokes_show_by_kind_flag_their_section_and_are_kept(window, biopsy_fil
     assert window.dock.camera.centre == centre
     assert "Section 1 lost most of its tissue" in window.dock.analyse.summary.text()
     assert "mostly lost" in window.viewer.layers["Calls"].text.values[0]
+    [line] = window.dock.review.worklist.tree.findItems("⚠", Qt.MatchFlag.MatchStartsWith)
+    assert [line.child(n).text(0) for n in (0, 1)] == ["⚠ Section 1", "Section 2"]
     take_brush(window, "blur", 600)
     window.drag((1700, 300))
     assert [np.argmax(colour_at(window, x, 330)) for x in (300, 1700)] == [1, 2]
@@ -33,7 +36,7 @@ def test_strokes_show_by_kind_flag_their_section_and_are_kept(window, biopsy_fil
     assert [why.split()[0] for why in stored["lost_to"]] == ["fold", "blur"]
     window.keys("Ctrl+Z")
     assert window.desk.result.sections["lost_to"][1] == ""
-    window.press("Back to the mask as found")
+    window.press("Clear")
     assert not window.desk.result.sections["lost_mm2"].any()
     assert not window.complaints
 

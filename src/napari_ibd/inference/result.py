@@ -67,7 +67,7 @@ class Result:
     @property
     def notes(self) -> list[str]:
         """What the user should know about this result, a sentence each."""
-        notes = [*self.tissue.flags, *self.tissue.notes]
+        notes = [*self.tissue.flags.values(), *self.tissue.notes]
         for scores in self.scores:
             if lost := (scores.patches.table["excluded"] == DAMAGED).sum():
                 notes.append(f"Damaged tiles kept {lost} of the patches from being scored.")

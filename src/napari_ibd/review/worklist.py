@@ -25,6 +25,8 @@ class Summary:
     sections: dict[str, list[Reviewed]]
     ratings: dict[str, str]
     """Of the whole slide, by finding."""
+    flags: dict[int, str]
+    """By section, for those that lost most of their tissue."""
 
     @classmethod
     def of(cls, sheet: Sheet) -> Summary:
@@ -32,6 +34,7 @@ class Summary:
             int(sheet.result.tissue.section_of.max()),
             {finding: sheet.sections(finding) for finding in sheet.findings},
             {finding: sheet.slide(finding) for finding in sheet.findings},
+            sheet.result.tissue.flags,
         )
 
 

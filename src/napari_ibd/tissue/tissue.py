@@ -72,9 +72,9 @@ class Tissue:
         return list(filter(None, map(self.loss, self.sections["section"])))
 
     @property
-    def flags(self) -> list[str]:
-        """The losses of those sections that lost most of their tissue."""
-        return list(map(self.loss, self.sections["section"][self.sections["mostly_lost"]]))
+    def flags(self) -> dict[int, str]:
+        """By section, the losses of those that lost most of their tissue."""
+        return {n: self.loss(n) for n in self.sections["section"][self.sections["mostly_lost"]]}
 
     def areas_mm2(self, labels: Array) -> Array:
         """Of each class, among these of the raster's labels."""

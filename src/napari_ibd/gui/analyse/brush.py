@@ -17,7 +17,7 @@ from napari_ibd.gui.review.pointer import LEFT_BUTTON
 from napari_ibd.review.history import History
 from napari_ibd.tissue.painting import PAINTS
 
-CHOICES = {"Brush: off": "", **{f"Paint: {paint}": paint for paint in PAINTS}}
+CHOICES = {"Brush: off": "", **{paint.capitalize(): paint for paint in PAINTS}}
 
 
 class Brush(QWidget):
@@ -39,10 +39,9 @@ class Brush(QWidget):
         self.width_um.setRange(20, 5000)
         self.width_um.setValue(300)
         undo = button("Undo", "Take back your last edit (Ctrl+Z)", desk.slot(self._undo))
-        clear = button(
-            "Back to the mask as found", "Remove every stroke on this slide", desk.slot(self._clear)
-        )
-        fill(self, row(self.choice, self.width_um), row(undo, clear))
+        clear = button("Clear", "Go back to this slide's mask as found", desk.slot(self._clear))
+        fill(self, row(self.choice, self.width_um, undo, clear, spacing=3))
+        self.choice.setMinimumWidth(130)
         bind(self, {"Ctrl+Z": desk.slot(self._undo), "Ctrl+Shift+Z": desk.slot(self._redo)})
         self.trail = _Trail()
         layers.viewer.mouse_drag_callbacks.append(self._drag)
@@ -56,7 +55,7 @@ class Brush(QWidget):
 
     def _take_up(self) -> None:
         if self.paint:
-            self.layers.want({"artifacts", "excluded"}, True)
+            self.layers.want({"artifacts"}, True)
             self.used.emit()
 
     def _drag(self, viewer: Any, event: Any) -> Iterator[None]:

@@ -111,7 +111,9 @@ class Worklist(QWidget):
         line, item = self._rows[key], self.desk.catalogue.items[key]
         sections = item.sections(self._finding)
         name = " · ".join(filter(None, [item.details.get("site"), item.entry.name]))
+        flags = item.summary.flags if item.summary else {}
         _write(line, name, sections, item.rating(self._finding))
+        _flag(line, " ".join(flags.values()))
         line.setData(0, PLACE, (key, 0))
         if line.childCount() != len(sections):
             line.takeChildren()
@@ -119,6 +121,7 @@ class Worklist(QWidget):
         for number, section in enumerate(sections, 1):
             child = line.child(number - 1)
             _write(child, f"Section {number}", [section], section.call)
+            _flag(child, flags.get(number, ""))
             child.setText(1, section.model.call if section.model else "")
             child.setData(0, PLACE, (key, number))
 
@@ -139,6 +142,12 @@ class Worklist(QWidget):
             self.tree.setCurrentItem(
                 (section and line.isExpanded() and line.child(section - 1)) or line
             )
+
+
+def _flag(line: QTreeWidgetItem, why: str) -> None:
+    if why:
+        line.setText(0, f"⚠ {line.text(0)}")
+        line.setToolTip(0, line.toolTip(0) + plain(why))
 
 
 def _write(line: QTreeWidgetItem, name: str, sections: list[Reviewed], rated: str) -> None:
