@@ -10,6 +10,8 @@ from napari_ibd.models.config import ModelConfig
 
 MOST_ENLARGEMENT = 2.5
 FEWEST_TO_JUDGE = 20
+ALIKE = 0.25
+"""A range of logits. Pixels that are 255 times too dark still move them a little."""
 IMPORTED_SCORES = "imported scores"
 """What stands for the recipe where there are only another program's results."""
 
@@ -35,7 +37,7 @@ def looks_stuck(logits: Array) -> bool:
     logits = logits[~np.isnan(logits)]
     if len(logits) < FEWEST_TO_JUDGE:
         return False
-    return bool(np.ptp(logits) < 1e-5 or np.abs(logits).min() > 30)
+    return bool(np.ptp(logits) < ALIKE or np.abs(logits).min() > 30)
 
 
 def guard_notes(scores: Scores) -> Iterator[str]:
