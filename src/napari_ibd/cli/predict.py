@@ -18,7 +18,7 @@ def predict(
     ] = None,
     mpp: Annotated[float | None, Option(help="µm/px, in place of each file's own.")] = None,
     device: DeviceName = None,
-    precision: Annotated[str, Option(help="fp32 or fp16.")] = "fp32",
+    precision: Annotated[str, Option(help="fp32; fp16 on a GPU; int8 on a CPU.")] = "fp32",
     scheduler: Annotated[
         str | None,
         Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler."),

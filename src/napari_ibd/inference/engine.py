@@ -60,11 +60,10 @@ class Engine:
         """Fill in the scores, nearest the level-0 `focus` first. Yields each batch's size."""
         batches = [batch for pair in work.items() for batch in self._batches(*pair, focus)]
         batches.sort(key=lambda batch: batch.turn)
-        for model in {batch.model for batch in batches}:
-            self._prepare(model)
+        runners = {m: self._for_slide(m, slide, work[m]) for m in {b.model for b in batches}}
         with torch_threads(self.threads) as pool:
             done = pool.map(
-                lambda batch: self._read_and_run(slide, batch, cam),
+                lambda batch: self._read_and_run(slide, batch, runners[batch.model], cam),
                 batches,
                 buffersize=2 * self.threads,
             )
@@ -85,6 +84,13 @@ class Engine:
             self._runners[model] = [network.runner(feed, self.device) for network in model.networks]
         return self._runners[model]
 
+    def _for_slide(self, model: Model, slide: Slide, scores: Scores) -> list[Runner]:
+        if self.device.precision != "int8":
+            return self._prepare(model)
+        from napari_ibd.inference.int8 import in_int8
+
+        return in_int8(model, self._prepare(model), slide, scores)
+
     def _batches(
         self, model: Model, scores: Scores, focus: tuple[float, float]
     ) -> Iterator[_Batch]:
@@ -100,7 +106,7 @@ class Engine:
             yield _Batch(model, scores, rows, corners[rows], tuple(turns[rows[0]]))
 
     def _read_and_run(
-        self, slide: Slide, batch: _Batch, cam: bool
+        self, slide: Slide, batch: _Batch, runners: list[Runner], cam: bool
     ) -> tuple[Array, list[Outputs], dict[str, Array]]:
         feed, corners = batch.model.config.feed, batch.corners.tolist()
         pixels = np.stack([feed.read(slide, x, y) for x, y in corners])
@@ -108,7 +114,8 @@ class Engine:
         sound = ~np.array(lost)
         if not sound.any():
             return sound, [], {}
-        outputs = self.run(batch.model, pixels := pixels[sound], cam)
+        pixels = pixels[sound]
+        outputs = [self._in_parts(batch.model, runner, pixels, cam) for runner in runners]
         if not (summary := batch.model.summary):
             return sound, outputs, {}
         return sound, outputs, {DISTANCE: summary.distance(joined(outputs)), TINT: tints(pixels)}

@@ -1,16 +1,19 @@
 """ResNet18, as Sharma et al. use it."""
 
 from collections import OrderedDict
+from copy import deepcopy
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torchvision.models import resnet18
 
+from napari_ibd.core.values import Pixels
 from napari_ibd.models.attention import GatedAttention
 from napari_ibd.models.config import Feed
-from napari_ibd.models.network import Device
-from napari_ibd.models.split import SplitNetwork
+from napari_ibd.models.network import Device, Runner
+from napari_ibd.models.split import SplitNetwork, TorchRunner, as_input
 from napari_ibd.models.winograd import WinogradTrunk
 from napari_ibd.tissue.grid import TissueRule
 
@@ -34,14 +37,26 @@ class ResNet18(SplitNetwork):
         super().__init__(nn.Sequential(OrderedDict(trunk)), GlobalMean(), head, gates)
 
     def speed_up(self, device: Device) -> None:
-        """Fold each batch norm into the convolution before it."""
+        self._fold_norms()
+        if device.name == "cpu" and device.precision != "fp16":
+            self.trunk = WinogradTrunk(self.trunk.cpu())
+
+    def int8_runner(self, feed: Feed, sample: Pixels) -> Runner:
+        """On the CPU, calibrated on `sample`. The head stays in full precision."""
+        from napari_ibd.models.int8 import Int8Trunk
+
+        network = deepcopy(self).eval().requires_grad_(False)
+        network._fold_norms()
+        network.trunk = Int8Trunk(network.trunk, as_input(torch.from_numpy(sample), feed))
+        return TorchRunner(network, feed, Device("cpu", "CPU"))
+
+    def _fold_norms(self) -> None:
+        """Each batch norm into the convolution before it."""
         for block in list(self.trunk.modules()):
             for (first, convolution), (second, norm) in pairwise(list(block.named_children())):
                 if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                     setattr(block, first, fuse_conv_bn_eval(convolution, norm))
                     setattr(block, second, nn.Identity())
-        if (device.name, device.precision) == ("cpu", "fp32"):
-            self.trunk = WinogradTrunk(self.trunk.cpu())
 
 
 class GlobalMean(nn.Module):

@@ -42,7 +42,7 @@ class SplitNetwork(nn.Module):
         network = deepcopy(self).eval().requires_grad_(False)
         network.speed_up(device)
         network.to(device.name, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        return _TorchRunner(network, feed, device)
+        return TorchRunner(network, feed, device)
 
 
 def as_input(pixels: Tensor, feed: Feed) -> Tensor:
@@ -61,7 +61,7 @@ def _row_scaling(
     return torch.stack([1 / (255 * stds), means / stds]).to(device)
 
 
-class _TorchRunner:
+class TorchRunner:
     def __init__(self, network: SplitNetwork, feed: Feed, device: Device) -> None:
         self.network, self.feed = network, feed
         self.device = torch.device(device.name)
@@ -88,12 +88,12 @@ class _TorchRunner:
             features = features.float().requires_grad_(cam)
             embedding = network.pool(features)
             logits = network.head(embedding)
-            maps = self._grad_cam(features, logits) if cam else None
+            maps = self.grad_cam(features, logits) if cam else None
         attention = None if network.attention is None else network.attention(embedding)
         answers = (logits, embedding, maps, attention)
         return Outputs(*(a if a is None else a.numpy(force=True) for a in answers))  # type: ignore[arg-type]
 
-    def _grad_cam(self, features: Tensor, logits: Tensor) -> Tensor:
+    def grad_cam(self, features: Tensor, logits: Tensor) -> Tensor:
         as_map = self.network.as_map
         weights = [
             as_map(torch.autograd.grad(logit, features, retain_graph=True)[0]).mean((2, 3))

@@ -90,8 +90,8 @@ class InferenceStep(_Step):
         )
         self.precision = ComboBox(
             label="Precision",
-            choices=["fp32", "fp16"],
-            tooltip="fp16 is for GPUs, and changes probabilities slightly",
+            choices=["fp32", "fp16", "int8"],
+            tooltip="fp16 is quicker on a GPU and int8 on a CPU. Both change probabilities a little.",
         )
         self.cam = CheckBox(text="Grad-CAM", value=True, tooltip="Keep where each model looks")
         fields = self.device, self.precision, self.cam

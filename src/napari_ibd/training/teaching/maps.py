@@ -73,4 +73,4 @@ class Maps:
     def _cam(self, cached: list[Tensor]) -> Array:
         network, features = self._runner.network, torch.stack(cached).to(self.device)
         logits = network.head(network.pool(features.requires_grad_()))[:, [self.pupil.column]]
-        return np.asarray(self._runner._grad_cam(features, logits).numpy(force=True))
+        return np.asarray(self._runner.grad_cam(features, logits).numpy(force=True))
