@@ -1,6 +1,8 @@
 """Writing a file or folder whole or not at all."""
 
+import ntpath
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,6 +37,13 @@ def whole(target: Path, *, keep: bool = False) -> Iterator[Path]:
             f"{target}: cannot be written ({error.strerror or error}). "
             "Free some space or choose another folder."
         ) from error
+
+
+def file_name(text: str) -> str:
+    """A user's text as one name that every system takes, and that leads to no other folder."""
+    name = re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", text).encode()[:200].decode(errors="ignore")
+    name = name.strip(". ") or "_"
+    return f"_{name}" if ntpath.isreserved(name) else name
 
 
 def _flush(draft: Path) -> None:

@@ -23,6 +23,7 @@ SUFFIXES = {".csv", ".tsv", ".txt", *WORKBOOKS, *UNREADABLE}
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 """Those that Excel writes. A short table holds too little text to tell more of them apart."""
 LARGEST_MB = 100
+csv.field_size_limit(LARGEST_MB * 2**20)  # A cell can hold a drawn outline.
 
 type Rows = list[list[str]]
 
@@ -30,6 +31,10 @@ type Rows = list[list[str]]
 def is_table(path: AnyPath) -> bool:
     """By its name alone."""
     return Path(path).suffix.lower() in SUFFIXES
+
+
+def as_text(content: bytes) -> str:
+    return str(from_bytes(content, cp_isolation=ENCODINGS, threshold=9).best() or "")
 
 
 def read_table(
@@ -61,8 +66,8 @@ def _rows(path: Path, columns: Collection[str], sheet: str | None) -> Rows:
 
 
 def _text_rows(path: Path, columns: Collection[str]) -> Rows:
-    text = str(from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=9).best() or "")
-    text = re.sub(r"\Asep=.\r?\n", "", text)  # A hint to Excel, which shows it as no row.
+    # A first line "sep=;" is a hint to Excel, which shows it as no row.
+    text = re.sub(r"\Asep=.\r?\n", "", as_text(path.read_bytes()))
     readings = [_split(text, separator) for separator in ",;\t|"]
     rows, error = max(readings, key=lambda reading: _fit(reading[0], columns))
     if error:

@@ -1,43 +1,57 @@
 """A study as files for other programs."""
 
+from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 
-import pandas as pd
-
 from napari_ibd.core.errors import IbdError
-from napari_ibd.core.spreadsheet import write_csv
-from napari_ibd.core.values import AnyPath
-from napari_ibd.inference.aggregation import NOT_ASSESSED
-from napari_ibd.study import tables
-from napari_ibd.study.study import Study, open_study
+from napari_ibd.core.values import AnyPath, Reporter, silent
+from napari_ibd.exchange.writers.order import Order
+from napari_ibd.review.rounds.round import as_study
+from napari_ibd.study.study import Study
+
+SCORES = "scores. Analyse its slides with a model first"
 
 
-def export(study: Study | AnyPath, out: AnyPath, format: str = "csv") -> list[Path]:
-    """Write a study's tables into the folder `out`, and return the files."""
-    if format != "csv":
-        raise IbdError(f"There is no export format {format!r}. Use csv.")
-    study = study if isinstance(study, Study) else open_study(study, create=False)
-    files = {Path(out, f"{name}.csv"): table for name, table in _tables(study).items()}
-    for path, table in files.items():
-        write_csv(table, path)
-    return list(files)
+@dataclass(frozen=True)
+class Format:
+    writer: str
+    title: str
+    holds: str
+    needs: str = "results. Analyse its slides first"
 
 
-def _tables(study: Study) -> dict[str, pd.DataFrame]:
-    slides = list(tables.result_tables(study))
-    joined = {
-        name: _joined([slide[name] for slide in slides])
-        for name in ("sections", "fragments", "patches")
-    }
-    return joined | {
-        "slides": tables.slide_calls(study, joined["sections"]),
-        "patients": tables.patient_calls(study, joined["sections"]),
-        "ratings": tables.ratings_table(study),
-    }
+FORMATS = {
+    "csv": Format("tables", "Tables (CSV)", "Patches, sections, calls and ratings"),
+    "qupath": Format("qupath", "QuPath GeoJSON", "Sections, patches, measurements and ratings"),
+    "wsinfer": Format("wsinfer", "WSInfer tables", "Each patch's probabilities", SCORES),
+    "clam": Format("clam", "CLAM files", "Each patch's place and embedding, as HDF5"),
+    "ome-zarr": Format("ome_zarr", "Heatmaps (OME-Zarr)", "Probability and Grad-CAM", SCORES),
+    "patches": Format(
+        "patches",
+        "Rated patches",
+        "Folders of images, with a cohort table",
+        "patch that is rated yes or no. Rate some first",
+    ),
+}
 
 
-def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
-    """Slides may have met different models; a finding that one lacks is not assessed there."""
-    filled = [part for part in parts if len(part)] or parts or [pd.DataFrame(columns=tables.OWNERS)]
-    table = pd.concat(filled, ignore_index=True)
-    return table.fillna(dict.fromkeys(table.filter(regex="_call$"), NOT_ASSESSED))
+def export(
+    study: Study | AnyPath,
+    out: AnyPath,
+    format: str = "csv",
+    *,
+    uncropped: bool = False,
+    progress: Reporter = silent,
+) -> list[Path]:
+    """Write a study into the folder `out` in one of `FORMATS`, and return the files.
+
+    `uncropped` is for a QuPath project that shows more than each slide's scanned area.
+    """
+    if format not in FORMATS:
+        raise IbdError(f"There is no export format {format!r}. Use {', '.join(FORMATS)}.")
+    study, chosen = as_study(study), FORMATS[format]
+    writer = import_module(f"napari_ibd.exchange.writers.{chosen.writer}")
+    if not (files := list(writer.write(Order(study, Path(out), uncropped, progress)))):
+        raise IbdError(f"{study.folder}: nothing to export, as it has no {chosen.needs}.")
+    return files

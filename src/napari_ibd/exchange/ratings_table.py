@@ -14,6 +14,7 @@ from napari_ibd.study.cohort.labels import YES_OR_NO
 UNNAMED = "rating"
 """The finding of a table that names none."""
 IDS = ("item", "slide", "section")
+PLACES = ("slide", "section", "x", "y", "size", "polygon")
 NO_RATERS = (*IDS, *DETAILS, "finding", "showing", "note", "notes", "comment", "comments")
 FOOTERS = r"(?i)(total|sum|mean|average)s?:?"
 WORDS = {
@@ -23,22 +24,31 @@ WORDS = {
 }
 
 
+def read_rows(path: Path, fewest_raters: int = 2) -> pd.DataFrame:
+    """A row for each answer, as text: `item`, `rater`, `finding`, `value` and any other columns."""
+    table = read_table(path)
+    named = set(map(str.casefold, table.columns))
+    if "rater" in named or ("value" in named and fewest_raters < 2):
+        key = "slide" if "slide" in named and "item" not in named else "item"
+        table = read_table(path, [key, "value"]).rename(columns=str.casefold)
+        table = table if key == "item" else table.assign(item=_items(table.filter(PLACES)))
+    else:
+        table = _by_answer(path, table, fewest_raters)
+    return table.assign(**{name: "" for name in ("rater", "finding") if name not in table})
+
+
 def read_answers(path: Path, scale: Scale = ()) -> pd.DataFrame:
     """As `compare` takes them. With a `scale`, a finding's values may be of mixed kinds."""
-    table = read_table(path)
-    if "rater" in map(str.casefold, table.columns):
-        table = read_table(path, ["item", "rater", "value"]).rename(columns=str.casefold)
-    else:
-        table = _by_answer(path, table)
+    table = read_rows(path)
     table = table.assign(
-        finding=table["finding"].str.casefold() if "finding" in table else UNNAMED,
+        finding=table["finding"].str.casefold() if any(table["finding"]) else UNNAMED,
         value=pd.Series(map(category, table["value"]), table.index, object),
         patient=_patients(path, table),
         sampling="",
     )
     _check_keys(path, table)
     for key in ("rater", "finding"):
-        _check_spelling(path, table[key])
+        check_spelling(path, table[key])
     findings = [_alike(path, rows, scale) for _, rows in table.groupby("finding", sort=False)]
     return pd.concat(findings or [table])[COLUMNS].reset_index(drop=True)
 
@@ -50,11 +60,11 @@ def category(cell: str) -> Category:
     return WORDS.get(cell, re.sub(r"(?<=\d),(?=\d)", ".", cell))
 
 
-def _by_answer(path: Path, table: pd.DataFrame) -> pd.DataFrame:
+def _by_answer(path: Path, table: pd.DataFrame, fewest_raters: int) -> pd.DataFrame:
     first = table.columns[0]
     table = table[~table[first].str.fullmatch(FOOTERS)]
     raters = [name for name in table.columns[1:] if name.casefold() not in NO_RATERS]
-    if len(raters) < 2:
+    if len(raters) < fewest_raters:
         raise IbdError(
             f"{path}: not a ratings table. Give it the columns item, rater, finding and value, "
             "or an id column first and then a column for each rater."
@@ -64,8 +74,12 @@ def _by_answer(path: Path, table: pd.DataFrame) -> pd.DataFrame:
         raise IbdError(f"{path}: the row of {first!r} is no header. Name every column above it.")
     rest = table.drop(columns=raters).rename(columns=str.casefold)
     ids = rest[list(dict.fromkeys([first.casefold(), *(name for name in IDS if name in rest)]))]
-    items = [" / ".join(filter(None, cells)) for cells in ids.to_numpy()]
-    return pd.concat(rest.assign(item=items, rater=name, value=table[name]) for name in raters)
+    rest = rest.assign(slide=rest.get("slide", ids.iloc[:, 0]), item=_items(ids))
+    return pd.concat(rest.assign(rater=name, value=table[name]) for name in raters)
+
+
+def _items(ids: pd.DataFrame) -> list[str]:
+    return [" / ".join(filter(None, cells)) for cells in ids.to_numpy()]
 
 
 def _patients(path: Path, table: pd.DataFrame) -> list[str]:
@@ -93,7 +107,7 @@ def _check_keys(path: Path, table: pd.DataFrame) -> None:
         )
 
 
-def _check_spelling(path: Path, column: pd.Series) -> None:
+def check_spelling(path: Path, column: pd.Series) -> None:
     """One rater under two spellings would pass for two who each skipped some items."""
     names = column.drop_duplicates()
     bare = names.str.normalize("NFKC").str.casefold().str.replace(r"[\s.,_-]", "", regex=True)

@@ -2,9 +2,11 @@
 
 import re
 from functools import partial
+from math import ceil
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, RESUNIT, TiffPage, TiffPageSeries
 
 from napari_ibd.slides.channels import Alpha, paint
@@ -37,7 +39,18 @@ def open_tiff(path: Path) -> Source:
         count = 3 + bool(alpha)
     levels = paint([raster for raster, _ in layouts], count, _colours(base)[:count], alpha)
     spacing = described_spacing(page.description) or base.mpp or _resolution(page)
-    return Source(_format(base), levels, spacing, partial(fingerprint, path), page.description)
+    kind = _format(base)
+    origin = _first_scanned(page) if kind == "generic-tiff" else (0, 0)
+    return Source(kind, levels, spacing, partial(fingerprint, path), page.description, origin)
+
+
+def _first_scanned(page: TiffPage) -> tuple[int, int]:
+    """Where the tiles of a sparse file start, which OpenSlide reports as its bounds."""
+    if not page.is_tiled or page.databytecounts[0] or not any(page.databytecounts):
+        return 0, 0
+    across = ceil(page.imagewidth / page.tilewidth)
+    rows, columns = np.divmod(np.flatnonzero(page.databytecounts), across)
+    return int(columns.min()) * page.tilewidth, int(rows.min()) * page.tilelength
 
 
 def described_spacing(description: str) -> tuple[float, float] | None:

@@ -23,7 +23,7 @@ CONSENSUS = "consensus"
 ARTIFACT = "artifact"
 """A finding of its own: yes excludes a region, and no restores a patch that was dropped."""
 COLUMNS = ["section", "x", "y", "size", "finding", "value", "rater", "time", "blind", "note"]
-COLUMNS += ["wrong_reason", "round", "showing", "seconds"]
+COLUMNS += ["wrong_reason", "round", "showing", "seconds", "scope", "polygon"]
 
 type Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 type Scope = Literal["patch", "section", "slide"]
@@ -91,6 +91,8 @@ class Rating(Value):
 
     def row(self, outlines: Sequence[shapely.Geometry]) -> dict[str, Any]:
         row = self.model_dump(include=set(COLUMNS)) | {"section": self.section(outlines)}
+        if not (self.drawn or (self.scope == "section" and not row["section"])):
+            row["polygon"] = ""  # The other columns say where it is.
         if self.scope == "patch":
             x, y, right, _ = map(round, self.geometry.bounds)
             row |= {"x": x, "y": y, "size": None if self.drawn else right - x}

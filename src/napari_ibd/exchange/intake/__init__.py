@@ -1,0 +1,1 @@
+"""What was read, as a study's ratings and scores."""
