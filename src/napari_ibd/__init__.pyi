@@ -12,7 +12,8 @@ from .gui.launch import rate_round as rate_round
 from .gui.launch import view as view
 from .inference.result import Result as Result
 from .models.config import Rule as Rule
-from .models.keras.importer import import_model as import_model
+from .models.export.model import export_model as export_model
+from .models.importing import import_model as import_model
 from .models.model import Model as Model
 from .models.model import load_model as load_model
 from .models.model import new_model as new_model
@@ -21,6 +22,7 @@ from .pipeline.batch import predict_all as predict_all
 from .reports.card import model_card as model_card
 from .reports.card import show_model as show_model
 from .reports.case.page import report as report
+from .reports.figure import export_figure as export_figure
 from .reports.overview import numbered_overview as numbered_overview
 from .reports.overview import write_overviews as write_overviews
 from .reports.training import write_training_report as write_training_report

@@ -11,6 +11,7 @@ from napari_ibd.cli import (
     demo,
     evaluate,
     export,
+    figure,
     import_,
     info,
     model,
@@ -43,6 +44,7 @@ app.command()(suspects.suspects)
 app.command()(agreement.agreement)
 app.command()(report.report)
 app.command()(export.export)
+app.command()(figure.figure)
 app.command("import")(import_.import_)
 app.add_typer(round.app, name="round")
 app.add_typer(model.app, name="model")

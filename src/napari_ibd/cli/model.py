@@ -5,16 +5,16 @@ from typer import Argument, Option, Typer
 
 from napari_ibd.cli.console import Json, print_json, tell
 
-app = Typer(help="Import a model, or show its card.", rich_markup_mode=None)
+app = Typer(help="Import or export a model, or show its card.", rich_markup_mode=None)
 
 
 @app.command("import")
 def import_(
-    path: Annotated[Path, Argument(help="A Keras image classifier, .h5 or .keras.")],
+    path: Annotated[Path, Argument(help="A Keras file, or a WSInfer model's folder.")],
     out: Annotated[Path, Option(help="The model's folder.")],
-    mpp: Annotated[float | None, Option(help="µm/px of the images that it takes.")] = None,
+    mpp: Annotated[float | None, Option(help="Keras: µm/px of the images that it takes.")] = None,
     input_range: Annotated[
-        str | None, Option(metavar="0-1|0-255", help="The range of pixels that it takes.")
+        str | None, Option(metavar="0-1|0-255", help="Keras: the range of its pixels.")
     ] = None,
     finding: Annotated[
         list[str] | None, Option(help="An output's name; give one for each, in order.")
@@ -22,8 +22,9 @@ def import_(
     size: Annotated[int | None, Option(help="The side of a patch, if the file has none.")] = None,
     overlap: Annotated[float, Option(help="The share by which patches overlap.")] = 0,
 ) -> None:
-    """Make a model from a Keras file, and check it against Keras."""
-    from napari_ibd.models.keras.importer import TOLERANCE, import_model
+    """Make a model from one of Keras or WSInfer."""
+    from napari_ibd.models.importing import import_model, wsinfer_config
+    from napari_ibd.models.keras.importer import TOLERANCE
     from napari_ibd.reports.card import show_model
 
     names = finding or ()
@@ -31,7 +32,30 @@ def import_(
         path, out, mpp=mpp, input_range=input_range, findings=names, size=size, overlap=overlap
     )
     show_model(model)
-    tell(f"It gives Keras's probabilities to within {TOLERANCE:g}, and is saved in {out}.")
+    checked = (
+        "" if wsinfer_config(path) else f"gives Keras's probabilities to within {TOLERANCE:g}, and "
+    )
+    tell(f"It {checked}is saved in {out}.")
+
+
+@app.command()
+def export(
+    model: Path,
+    out: Annotated[Path, Option(help="A folder, or a file that ends in .onnx.")],
+    format: Annotated[
+        str | None,
+        Option(help="wsinfer, which QuPath runs too, or onnx. By default as --out ends."),
+    ] = None,
+    finding: Annotated[list[str] | None, Option(help="Only these. All by default.")] = None,
+) -> None:
+    """Write a model for WSInfer and QuPath, or as ONNX."""
+    from napari_ibd.models.export.model import export_model
+    from napari_ibd.models.export.portable import cautions
+    from napari_ibd.models.model import load_model
+
+    loaded = load_model(model)
+    print(*export_model(loaded, out, format, finding or ()), sep="\n")
+    tell(" ".join(cautions(loaded)))
 
 
 @app.command()

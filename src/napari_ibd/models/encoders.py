@@ -78,14 +78,14 @@ def _as_model(source: Any, feed: Feed) -> Model:
         config = config.model_copy(update={"architecture": "timm", "options": options})
         network = build_network(config)
         network.trunk.model.load_state_dict(source.state_dict())
-        config = config.model_copy(update=_cells(network, feed))
+        config = config.model_copy(update=cam_cells(network, feed))
     # With no chance left in it, the fingerprint names the encoder's embeddings.
     for weights in network.head.parameters():
         nn.init.zeros_(weights)
     return Model(ModelConfig(name=facts["architecture"], feed=feed, networks=(config,)), [network])
 
 
-def _cells(network: Any, feed: Feed) -> dict[str, float]:
+def cam_cells(network: Any, feed: Feed) -> dict[str, float]:
     """Where Grad-CAM's cells lie, from a trial that also shows that there is any."""
     noise = np.random.default_rng(0).integers(256, size=(1, feed.size, feed.size, 3), dtype="u1")
     cam = network.runner(feed, Device("cpu", "CPU"))(noise, True).cam

@@ -28,6 +28,7 @@ ARCHITECTURES = {
     "keras-stack": "napari_ibd.models.keras.stack:KerasStack",
     "keras-graph": "napari_ibd.models.keras.graph:KerasGraph",
     "timm": "napari_ibd.models.timm_network:TimmNetwork",
+    "wsinfer": "napari_ibd.models.wsinfer.networks:build",
 }
 """Each takes the number of findings and the network's options. Imported only when needed."""
 PUBLISHED = ("section-cnn", "resnet18")

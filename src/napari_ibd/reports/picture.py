@@ -1,6 +1,7 @@
 """Slides with their heat and calls as a picture, for where there is no window."""
 
 from collections.abc import Sequence
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,8 @@ from matplotlib.figure import Figure
 from napari_ibd.core.files import whole
 from napari_ibd.core.values import NOT_FOR_DIAGNOSIS
 from napari_ibd.inference.result import Result
-from napari_ibd.reports.overlay import EOSIN, OPACITY, Overlay, caption
+from napari_ibd.reports.case.figures import View
+from napari_ibd.reports.overlay import EOSIN, OPACITY, Kind, Overlay, caption
 from napari_ibd.slides.slide import Slide
 
 WIDTH_PX = 1200
@@ -22,31 +24,65 @@ def save_picture(path: Path, panels: Sequence[tuple[Slide, Result, Overlay]]) ->
     heights = [8 * slide.height / slide.width + 0.5 for slide, _, _ in panels]
     figure = Figure((9, sum(heights) + 0.4), dpi=130, layout="constrained")
     rows = figure.subplots(len(panels), squeeze=False, height_ratios=heights)
-    for [axes], panel in zip(rows, panels, strict=True):
-        _draw(axes, *panel)
+    for [axes], (slide, result, overlay) in zip(rows, panels, strict=True):
+        view = view_of(slide, (0, 0, slide.width, slide.height), WIDTH_PX)
+        draw_slide(axes, slide, view)
+        draw_heat(axes, result, overlay, view)
+        draw_sections(axes, result, overlay.finding)
+        axes.set_title(f"{slide.path.name}{' (synthetic)' * slide.synthetic}", parse_math=False)
     figure.supxlabel(NOT_FOR_DIAGNOSIS, size="small")
     with whole(path) as draft:
         figure.savefig(draft)
 
 
-def _draw(axes: Axes, slide: Slide, result: Result, overlay: Overlay) -> None:
-    frame = slide.frame
-    axes.imshow(
-        slide.overview(frame.mpp * frame.width / WIDTH_PX), extent=(0, frame.width, frame.height, 0)
-    )
-    heat = overlay.levels(result)[-1]
-    bottom, right = np.multiply(heat.shape, frame.downsample(heat.mpp))
+def view_of(slide: Slide, box: Sequence[float], pixels: int) -> View:
+    """Of a level-0 x, y, width and height, with at most this many pixels a side."""
+    x, y, *sides = map(round, box)
+    down = max(ceil(max(sides) / pixels), 1)
+    width, height = (max(ceil(side / down), 1) * down for side in sides)
+    return View(x, y, width, height, down, slide.frame.mpp)
+
+
+def draw_slide(axes: Axes, slide: Slide, view: View) -> None:
+    """In level-0 pixels, and what is drawn later leaves the view as it is."""
+    extent = view.x, view.x + view.width, view.y + view.height, view.y
+    axes.imshow(view.read(slide), extent=extent)
+    axes.set(xticks=[], yticks=[], autoscale_on=False)
+
+
+def draw_heat(
+    axes: Axes, result: Result, overlay: Overlay, view: View, opacity: float = OPACITY
+) -> None:
+    frame, (heat, *coarser) = result.tissue.frame, overlay.levels(result)
+    heat = [heat, *(h for h in coarser if frame.downsample(h.mpp) <= view.down)][-1]
+    down, corner = frame.downsample(heat.mpp), np.array([view.x, view.y])
+    left, top = np.floor(corner / down).astype(int).tolist()
+    right, bottom = np.ceil(np.add(corner, (view.width, view.height)) / down).astype(int).tolist()
     colours = LinearSegmentedColormap.from_list("heat", list(overlay.ramp))
-    colours = ListedColormap(colours(range(colours.N)) * (1, 1, 1, OPACITY))
     limits = overlay.limits(result)
-    image = axes.imshow(heat[:], colours, clim=limits, extent=(0, right, bottom, 0))
-    bar = axes.figure.colorbar(image, label=overlay.title, shrink=0.7)
+    image = axes.imshow(
+        heat.window(left, top, right - left, bottom - top),
+        ListedColormap(colours(range(colours.N)) * (1, 1, 1, opacity)),
+        clim=limits,
+        extent=(left * down, right * down, bottom * down, top * down),
+        interpolation="nearest" if overlay.kind is Kind.PROBABILITY else "bilinear",
+        interpolation_stage="data",
+    )
+    bar = axes.figure.colorbar(image, shrink=0.7, pad=0.02)
+    bar.set_label(overlay.title, parse_math=False)
     bar.ax.set_facecolor(EOSIN)
     bar.set_ticks(limits, labels=overlay.ends(limits))
-    for number, (text, colour) in enumerate(caption(result, overlay.finding), 1):
-        outline = result.tissue.outlines[number - 1]
-        for ring in shapely.get_rings(shapely.get_parts(outline)):
-            axes.plot(*ring.xy, color=colour, linewidth=0.8)
-        axes.text(*outline.bounds[:2], text, color=colour, va="bottom", parse_math=False)
-    axes.set_title(f"{slide.path.name}{' (synthetic)' * slide.synthetic}", parse_math=False)
-    axes.set(xlim=(0, frame.width), ylim=(frame.height, 0), xticks=[], yticks=[])
+
+
+def draw_sections(axes: Axes, result: Result, finding: str) -> None:
+    for outline, (text, colour) in zip(
+        result.tissue.outlines, caption(result, finding), strict=True
+    ):
+        draw_outline(axes, outline, color=colour, linewidth=0.8)
+        name = axes.text(*outline.bounds[:2], text, color=colour, va="bottom", parse_math=False)
+        name.set(clip_on=True, in_layout=False)
+
+
+def draw_outline(axes: Axes, shapes: object, **style: object) -> None:
+    for ring in shapely.get_rings(shapely.get_parts(shapes)):
+        axes.plot(*ring.xy, **style)  # type: ignore[arg-type]

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from scipy.special import expit
 
 from napari_ibd.core.errors import ModelError, in_brief
-from napari_ibd.core.values import AnyPath, Pixels
+from napari_ibd.core.values import Pixels
 from napari_ibd.models.config import Feed, Finding, ModelConfig, NetworkConfig, Training
 from napari_ibd.models.devices import choose_device
 from napari_ibd.models.keras.cells import cam_cells
@@ -21,7 +21,7 @@ from napari_ibd.models.keras.classifier import Classifier, patch_size
 from napari_ibd.models.keras.conversion import NotPlainError, convert
 from napari_ibd.models.keras.file import open_keras
 from napari_ibd.models.keras.graph import KerasGraph
-from napari_ibd.models.model import Model, check_destination
+from napari_ibd.models.model import Model
 from napari_ibd.models.network import Network
 
 INPUT_RANGES = {"0-1": 1, "0-255": 255}
@@ -30,34 +30,24 @@ IMPORTED = "imported from Keras"
 """What stands for the recipe."""
 
 
-def import_model(
-    path: AnyPath,
-    out: AnyPath | None = None,
-    *,
-    mpp: float | None = None,
-    input_range: str | None = None,
-    findings: Sequence[str] = (),
-    size: int | None = None,
-    overlap: float = 0,
+def import_keras(
+    path: Path,
+    mpp: float | None,
+    input_range: str | None,
+    findings: Sequence[str],
+    size: int | None,
+    overlap: float,
 ) -> Model:
-    """A Keras image classifier as a model, saved to `out` if that is given.
-
-    `mpp` and `input_range` ("0-1" or "0-255") are needed, as no Keras file holds them.
-    `findings` names the outputs in order. `size` is for a model that takes any size.
-    """
-    path = Path(path)
-    if out is not None:
-        check_destination(Path(out))
     file = open_keras(path)
     try:
         feed = _feed(patch_size(file.model, size), mpp, input_range, overlap)
-        probes = _probes(feed.size)
+        probes = probe_images(feed.size)
         classifier = Classifier.of(file, probes / np.float32(255 * feed.std[0]))
         named = tuple(Finding(name=name) for name in classifier.names(findings))
         architecture, options, network = _faithful(classifier, feed, probes)
         cells = cam_cells(classifier.trace)
         config = ModelConfig(
-            name=path.stem if out is None else Path(out).resolve().name,
+            name=path.stem,
             feed=feed,
             networks=(
                 NetworkConfig(architecture=architecture, options=options, findings=named, **cells),
@@ -68,10 +58,7 @@ def import_model(
         raise ModelError(f"{path}: {in_brief(error)}. Give another value.") from error
     except ModelError as error:
         raise ModelError(f"{path}: {error}") from error
-    model = Model(config, [network])
-    if out is not None:
-        model.save(out)
-    return model
+    return Model(config, [network])
 
 
 def _feed(size: int, mpp: float | None, input_range: str | None, overlap: float) -> Feed:
@@ -84,7 +71,7 @@ def _feed(size: int, mpp: float | None, input_range: str | None, overlap: float)
     return Feed(size=size, mpp=mpp, overlap=overlap, std=(std, std, std))
 
 
-def _probes(size: int) -> Pixels:
+def probe_images(size: int) -> Pixels:
     """From flat colour to pure noise, as any one kind of image may saturate a model."""
     rng = np.random.default_rng(0)
     sides = np.geomspace(1, size, 8).round().astype(int)

@@ -5,7 +5,6 @@ from itertools import pairwise
 from math import inf
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
@@ -27,8 +26,9 @@ class LogOdds(nn.Module):
     """From what a softmax takes to each class's log-odds against all the others."""
 
     def forward(self, logits: Tensor) -> Tensor:
-        itself = torch.eye(logits.shape[1], dtype=torch.bool, device=logits.device)
-        return logits - logits[:, None].masked_fill(itself, -inf).logsumexp(2)
+        # Made from the logits, as a trace would fix the device of any new tensor.
+        itself = (logits.detach() * 0 - inf).diag_embed()
+        return logits - (logits[:, None] + itself).logsumexp(2)
 
 
 _TORCH_LAYERS = """

@@ -1,0 +1,1 @@
+"""WSInfer's model folders, which QuPath's extension reads too."""
