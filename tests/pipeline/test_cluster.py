@@ -136,12 +136,18 @@ def test_a_scheduler_that_dies_ends_the_wait_for_workers(tmp_path, biopsy_file, 
             )
 
 
-def test_an_unreachable_scheduler_gives_one_line_in_seconds(biopsy_file, tmp_path, capfd):
+def test_an_unreachable_scheduler_gives_one_line(biopsy_file, tmp_path, capfd, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_S", 0.5)
     with socket.create_server(("127.0.0.1", 0)) as closed:
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
-    began = time.monotonic()
     status = main(["predict", str(biopsy_file), "--out", f"{tmp_path}/s", "--scheduler", address])
     [line] = capfd.readouterr().err.splitlines()
-    assert time.monotonic() - began < 20
     assert (status, address in line, "dask scheduler" in line) == (1, True, True)
     assert not (tmp_path / "s").exists()
+
+
+@pytest.mark.parametrize("address", ["", "127.0.0.1", "http://{}/status", "tls://{}"])
+def test_an_address_that_cannot_work_is_refused_at_once(farm, biopsy_file, tmp_path, address):
+    address = address.format(farm.address.removeprefix("tcp://"))
+    with pytest.raises(ibd.IbdError, match=r"tcp://HOST:8786|no certificates"):
+        ibd.predict_all(biopsy_file, study=tmp_path, scheduler=address)

@@ -54,16 +54,16 @@ def progress_bars() -> Iterator[Reporter]:
 
     def report(step: Progress) -> None:
         nonlocal logged
-        if step.stage not in tasks:
-            if step.done == step.total and console.is_terminal:
-                return  # Its bar would only flicker.
+        if step.done == step.total:
+            if step.stage in tasks:
+                bars.remove_task(tasks.pop(step.stage))
+        elif step.stage in tasks:
+            bars.update(tasks[step.stage], completed=step.done, total=step.total)
+        else:
             tasks[step.stage] = bars.add_task(step.stage, completed=step.done, total=step.total)
-        bars.update(tasks[step.stage], completed=step.done, total=step.total)
-        if not console.is_terminal and bars.get_time() - logged > 30:
+        if tasks and not console.is_terminal and bars.get_time() - logged > 30:
             logged = bars.get_time()
             console.print(bars.make_tasks_table(bars.tasks))
-        if step.done == step.total:
-            bars.remove_task(tasks.pop(step.stage))
 
     if console.is_terminal:
         with bars:

@@ -1,5 +1,6 @@
 """Many slides on the workers of a dask.distributed scheduler."""
 
+import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from time import sleep
 from typing import Any
 
 import dask.config
-from distributed import Client, Future, KilledWorker
+from distributed import Client, Future, KilledWorker, Security
 
 from napari_ibd.core.errors import IbdError, in_brief
 from napari_ibd.core.values import Progress
@@ -17,6 +18,7 @@ from napari_ibd.pipeline.attempt import Job, Outcome, already_done
 from napari_ibd.pipeline.parcel import Parcel, pack, work
 from napari_ibd.study.study import Study
 
+ADDRESS = re.compile(r"((tcp|tls)://)?[^/\s]+:\d{1,5}")
 CONNECT_S = 5
 POLL_S = 0.1
 WAITING = "Waiting for a worker"
@@ -24,8 +26,10 @@ WAITING = "Waiting for a worker"
 
 @contextmanager
 def connect(address: str, analysis: Analysis) -> Iterator[Cluster]:
-    if not address.strip():  # Dask would start a cluster of its own.
-        raise IbdError("The scheduler's address is empty. Give one such as tcp://HOST:8786.")
+    if not ADDRESS.fullmatch(address):  # With an empty one, Dask would start a cluster of its own.
+        raise IbdError(f"{address!r} is no scheduler's address. Give one such as tcp://HOST:8786.")
+    if address.startswith("tls:") and not Security().get_connection_args("client")["ssl_context"]:
+        raise IbdError(f"{address}: no certificates. Set distributed.comm.tls in Dask's config.")
     try:
         client = Client(address, timeout=CONNECT_S, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
