@@ -173,6 +173,17 @@ def test_a_model_with_no_right_to_a_call_leaves_no_heat_on_paper(study, biopsy_f
     assert "Grad-CAM" not in page
 
 
+def test_imported_scores_are_pictured_and_get_no_call(study, biopsy_file, tmp_path):
+    study.add(biopsy_file)
+    table = "minx,miny,width,height,prob_tumor\n128,128,128,128,0.1\n384,384,128,128,0.9\n"
+    (tmp_path / "biopsy.csv").write_text(table)
+    ibd.import_file(tmp_path / "biopsy.csv", study)
+    page = text_of(ibd.report(study, tmp_path / "a.html"))
+    for said in ("Probability of tumor", "p 0.90", "Not a finding", "Imported scores"):
+        assert said in page
+    assert "Rule for" not in page
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [({"patient": "Zoe Quirke"}, "nearest: Zoë Quirke"), ({"out": "study.sqlite"}, "web page")],

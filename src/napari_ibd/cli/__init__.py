@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from io import TextIOWrapper
 
 import typer
 
@@ -53,6 +54,8 @@ app.add_typer(model.app, name="model")
 def main(arguments: list[str] | None = None) -> int:
     """Run a command and return its exit status. Bad input gives one line, not a traceback."""
     logging.getLogger("tifffile").disabled = True
+    if isinstance(sys.stdout, TextIOWrapper):  # On Windows, a log file cannot spell every name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         return app(arguments or ["--help"], prog_name="napari-ibd", standalone_mode=False) or 0

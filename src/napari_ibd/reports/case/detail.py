@@ -7,8 +7,8 @@ from typing import Any
 import shapely
 
 from napari_ibd.core.errors import SlideError, StudyError
+from napari_ibd.exchange.intake.scores import is_imported
 from napari_ibd.inference.aggregation import YES
-from napari_ibd.inference.limits import IMPORTED_SCORES
 from napari_ibd.reports.case.calls import Call
 from napari_ibd.reports.case.figures import figure
 from napari_ibd.reports.case.names import Names
@@ -53,9 +53,7 @@ def _pictured(sheet: Sheet, item: Item) -> list[str]:
     """
 
     def fit_to_show(finding: str) -> bool:
-        model = sheet.result.scores_of(finding).model
-        imported = model and model.training and model.training.recipe == IMPORTED_SCORES
-        return bool(imported or not sheet.result.withheld(finding))
+        return is_imported(sheet.result.scores_of(finding)) or not sheet.result.withheld(finding)
 
     def score(finding: str) -> float:
         verdicts = [section.model for section in item.sections(finding)]

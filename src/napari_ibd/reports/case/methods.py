@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from napari_ibd.evaluation.rules import in_words
+from napari_ibd.exchange.intake.scores import is_imported
 from napari_ibd.inference.result import Result
 from napari_ibd.inference.scores import Scores
 from napari_ibd.reports.card import facts_of
@@ -19,6 +20,10 @@ def methods_of(result: Result) -> list[Method]:
 
 
 def _method(result: Result, scores: Scores) -> Method:
+    if is_imported(scores):
+        return Method(
+            "Imported scores", (("Findings", ", ".join(f.name for f in scores.findings)),)
+        )
     facts = facts_of(scores.model) if scores.model else {}
     facts |= {
         f"Rule for {finding.name}": f"a section is yes when {in_words(result.rule(finding.name))}"
