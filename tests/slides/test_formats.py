@@ -45,6 +45,10 @@ def pillow(mode="RGB", **options):
     return write
 
 
+def ycbcr(pixels):
+    return np.asarray(Image.fromarray(pixels).convert("YCbCr"))
+
+
 def stack(pixels):
     """Times, focal planes and channels, in focus only at the first time and in the middle."""
     every = np.zeros((2, 3, *planes(pixels).shape), np.uint8)
@@ -72,6 +76,7 @@ WRITERS = PYRAMIDS | {
     "rgbx.tif": tiff(lambda pixels: np.dstack([pixels, pixels[..., 0]]), extrasamples=[0]),
     "strips.tif": tiff(compression="lzw", predictor=True, rowsperstrip=7),
     "jpeg-strips.tif": tiff(compression="jpeg", rowsperstrip=32),
+    "ycbcr.tif": tiff(ycbcr, photometric="ycbcr", **TILED),
     "palette.tif": pillow("P"),
     "cmyk.tif": pillow("CMYK"),
     "a.png": pillow(),
@@ -130,8 +135,7 @@ def test_a_jpeg_with_data_after_its_end_opens(tmp_path):
 
 @pytest.mark.parametrize("code", [33003, 33005])
 def test_aperios_jpeg_2000_has_the_colours_that_openslide_gives(tmp_path, code):
-    space = "YCbCr" if code == 33003 else "RGB"
-    stored = np.asarray(Image.fromarray(PIXELS).convert(space))
+    stored = ycbcr(PIXELS) if code == 33003 else PIXELS
     options = {"compression": code, "compressionargs": {"codecformat": "j2k", "mct": False}}
     tifffile.imwrite(tmp_path / "a.svs", stored, description="Aperio |MPP = 1", **options, **TILED)
     expected = openslide.OpenSlide(tmp_path / "a.svs").read_region((0, 0), 0, (601, 403))
@@ -163,10 +167,13 @@ def test_what_is_transparent_in_a_png_is_glass(tmp_path):
     assert (slide.mpp, slide.warning) == (None, "")
 
 
-def test_a_tiffs_missing_tiles_are_glass(tmp_path):
-    tiles = iter([PIXELS[:128, :128], None])
-    tifffile.imwrite(tmp_path / "a.tif", tiles, shape=(128, 256, 3), dtype="u1", **TILED)
-    assert (ibd.open_slide(tmp_path / "a.tif").read(128, 0, 128, 128) == 255).all()
+def test_a_tiffs_missing_tiles_are_glass_and_lie_outside_its_bounds(tmp_path):
+    tiles = iter([b""] * 5 + [PIXELS[:128, :128].tobytes()])
+    tifffile.imwrite(tmp_path / "a.tif", tiles, shape=(256, 384, 3), dtype="u1", **TILED)
+    slide = ibd.open_slide(tmp_path / "a.tif")
+    assert (slide.read(0, 0, 384, 128) == 255).all()
+    stated = openslide.OpenSlide(tmp_path / "a.tif").properties
+    assert slide.origin == tuple(int(stated[f"openslide.bounds-{n}"]) for n in "xy") == (256, 128)
 
 
 def test_a_damaged_zarr_chunk_is_lost_with_its_tile(tmp_path):

@@ -1,5 +1,6 @@
 """Which DICOM files make up one slide: those of a folder that share a series."""
 
+import warnings
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,6 +12,9 @@ from napari_ibd.slides.source import COPY_AGAIN
 SUFFIXES = {".dcm", ".dicom"}
 WIDTH_TAG = 0x00480006
 """The last one needed. Those after it can run to many megabytes."""
+
+# It would print a warning for each odd value in a header, which nobody can act on.
+warnings.filterwarnings("ignore", category=UserWarning, module="pydicom")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, RESUNIT, TiffPage, TiffPageSeries
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, RESUNIT, TIFF, TiffPage, TiffPageSeries
 
 from napari_ibd.slides.channels import Alpha, paint
 from napari_ibd.slides.level import Colour
@@ -30,15 +30,15 @@ ALPHAS: dict[int, Alpha] = {
 def open_tiff(path: Path) -> Source:
     tiff = Tiff(path)
     base = max(tiff.file.series, key=_area)
-    if base.keyframe.compression == COMPRESSION.APERIO_JP2000_YCBC:
-        return open_scan(path)  # tifffile would hand over its YCbCr as if it were RGB.
+    if _stays_ycbcr(base.keyframe):
+        return open_scan(path)
     layouts = [tiff.layout(level) for level in _pyramid(base, tiff.file.series)]
     page, count = base.keyframe, layouts[0][1]
     alpha = ALPHAS.get(page.extrasamples[0]) if page.extrasamples and count in (2, 4) else None
     if page.photometric == PHOTOMETRIC.RGB:
         count = 3 + bool(alpha)
     levels = paint([raster for raster, _ in layouts], count, _colours(base)[:count], alpha)
-    spacing = described_spacing(page.description) or base.mpp or _resolution(page)
+    spacing = _described(page.description) or base.mpp or _resolution(page)
     kind = _format(base)
     origin = _first_scanned(page) if kind == "generic-tiff" else (0, 0)
     return Source(kind, levels, spacing, partial(fingerprint, path), page.description, origin)
@@ -53,7 +53,13 @@ def _first_scanned(page: TiffPage) -> tuple[int, int]:
     return int(columns.min()) * page.tilewidth, int(rows.min()) * page.tilelength
 
 
-def described_spacing(description: str) -> tuple[float, float] | None:
+def _stays_ycbcr(page: TiffPage) -> bool:
+    """tifffile would hand it over as if it were RGB."""
+    raw = page.photometric == PHOTOMETRIC.YCBCR and page.compression not in TIFF.IMAGE_COMPRESSIONS
+    return raw or page.compression == COMPRESSION.APERIO_JP2000_YCBC
+
+
+def _described(description: str) -> tuple[float, float] | None:
     """As Aperio and MikroScan state it. Their resolution tags are not to be trusted."""
     if stated := re.search(r"\|\s*MPP\s*=\s*(\d+[.,]?\d*)", description):
         return (float(stated[1].replace(",", ".")),) * 2

@@ -16,6 +16,8 @@ from napari_ibd.slides.channels import DYES, Raster
 from napari_ibd.slides.level import DamagedTile
 from napari_ibd.slides.source import cut_off, unreadable
 
+PLAIN = {PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR}
+"""Whose samples are decoded as amounts of light, unlike a palette's or CMYK's."""
 END_OF_JPEG = b"\xff\xd9"
 LARGEST_STRIPPED_BYTES = 64 * 2**20
 """Each strip spans the image, so a larger one would be decoded over and over."""
@@ -39,7 +41,9 @@ class Tiff:
         key, pages = series.keyframe, _channel_pages(series)
         if key.compression not in TIFF.DECOMPRESSORS or key.dtype is None:
             raise ValueError(f"its compression or sample format is unknown: {key.compression!r}")
-        if not _is_plain(key) or (not key.is_tiled and key.nbytes > LARGEST_STRIPPED_BYTES):
+        if key.photometric not in PLAIN or (
+            not key.is_tiled and key.nbytes > LARGEST_STRIPPED_BYTES
+        ):
             from napari_ibd.slides.pictures import unpack_pages
 
             return unpack_pages(self.path, [page.treeindex for page in pages])
@@ -115,10 +119,3 @@ def _channel_pages(series: TiffPageSeries) -> list[Page]:
     if None in pages:
         raise ValueError("some of its channels are in other files")
     return [page for page in pages if page]
-
-
-def _is_plain(page: TiffPage) -> bool:
-    """Whether its samples come out as amounts of light."""
-    if page.photometric == PHOTOMETRIC.YCBCR:
-        return page.compression in TIFF.IMAGE_COMPRESSIONS
-    return page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.MINISBLACK)
