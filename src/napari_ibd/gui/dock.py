@@ -30,7 +30,7 @@ from napari_ibd.gui.review.keys import HeldKey
 from napari_ibd.gui.review.marks import show_ratings
 from napari_ibd.gui.review.tab import ReviewTab
 from napari_ibd.gui.train.tab import TrainTab
-from napari_ibd.slides.folders import SUFFIXES
+from napari_ibd.slides.folders import is_slide
 
 WIDTH = 380
 STYLE = """
@@ -161,4 +161,4 @@ class Dock(QWidget):
 
 
 def _is_ours(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() in SUFFIXES or is_table(path) or can_import(path)
+    return path.is_dir() or is_slide(path) or is_table(path) or can_import(path)

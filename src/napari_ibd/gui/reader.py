@@ -6,8 +6,8 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-from napari_ibd.core.errors import IbdError
 from napari_ibd.slides.folders import is_slide
+from napari_ibd.slides.screen import screen_levels
 from napari_ibd.slides.slide import Slide, open_slide
 from napari_ibd.study.database import FILE
 
@@ -28,18 +28,18 @@ def read(path: str | list[str]) -> list[LayerData]:
 
     paths, viewer = _paths(path), napari.current_viewer()
     if viewer is None:
-        return [slide_layer(open_slide(path)) for path in paths if not _is_many(path)] or NO_LAYERS
+        return [_layer(open_slide(path)) for path in paths if not _is_many(path)] or NO_LAYERS
     from napari_ibd.gui.launch import dock_of
 
     dock = dock_of(viewer)
     if len(paths) > 1 or _is_many(paths[0]) or dock.rate.curtain.drawn:
         dock.take(paths)
         return NO_LAYERS
-    try:
-        return [slide_layer(open_slide(paths[0]))]
-    except IbdError as error:
-        dock.desk.complained.emit(str(error))
-        return NO_LAYERS
+    with dock.desk.noticing():
+        if not (slide := open_slide(paths[0])).slow_to_show:
+            return [_layer(slide)]
+        dock.take(paths)
+    return NO_LAYERS
 
 
 def sample() -> list[LayerData]:
@@ -60,7 +60,12 @@ def slide_layer(slide: Slide) -> LayerData:
         "units": ("um" if slide.mpp else "pixel",) * 2,
         "metadata": {SOURCE: str(slide.path)},
     }
-    return slide.levels, options, "image"
+    return screen_levels(slide.pyramid), options, "image"
+
+
+def _layer(slide: Slide) -> LayerData:
+    """With Dask arrays, which other plugins and scripts can compute on."""
+    return slide.levels, *slide_layer(slide)[1:]
 
 
 def _paths(path: str | list[str]) -> list[Path]:

@@ -86,7 +86,11 @@ class Heatmap(LazyImage):
         along[(place < -0.5) | (place > count - 0.5)] *= BEYOND_CELLS
         linear = (1 - np.abs(place.clip(0, count - 1)[:, None] - np.arange(count))).clip(0)
         spread = (linear * along[:, None]).astype(np.float32)
-        return spread @ values @ spread.T, np.outer(along, along).astype(np.float32)
+        # Not BLAS, whose threads take longer to wake than such small products take to compute.
+        rows = np.einsum("pij,yi->pyj", values, spread)
+        return np.einsum("pyj,jx->pyx", rows, spread.T.copy()), np.outer(along, along).astype(
+            np.float32
+        )
 
 
 def whole_pixels(grid: Grid) -> int:

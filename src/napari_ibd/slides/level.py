@@ -65,12 +65,17 @@ class Level(LazyImage):
         pixels = np.empty((height, width, 3), np.uint8)
         if min(left, top) < 0 or left + width > self.shape[1] or top + height > self.shape[0]:
             pixels[:] = np.full((width, 3), padding or self.background, np.uint8)
+        self.fill(pixels, left, top)
+        return pixels
+
+    def fill(self, pixels: Pixels, left: int, top: int) -> None:
+        """Copy in the tiles that lie under `pixels`, when its corner is at `left`, `top`."""
+        height, width = pixels.shape[:2]
         for row, column in self.tiles(left, top, width, height):
             tile = self._tile(row, column)
             y, x = row * self.chunks[0] - top, column * self.chunks[1] - left
             part = tile[max(-y, 0) : height - y, max(-x, 0) : width - x]
             pixels[max(y, 0) :, max(x, 0) :][: part.shape[0], : part.shape[1]] = part
-        return pixels
 
     def tiles(self, left: int, top: int, width: int, height: int) -> Iterator[tuple[int, int]]:
         """Row and column of the tiles under a window."""
@@ -101,15 +106,14 @@ class Level(LazyImage):
 class ReducedLevel(Level):
     """A coarser level for a file that lacks one, averaged from a finer level when asked for."""
 
-    FACTOR = 4
-
-    def __init__(self, finer: Level) -> None:
-        height, width = (ceil(side / self.FACTOR) for side in finer.shape[:2])
+    def __init__(self, finer: Level, factor: int = 4) -> None:
+        height, width = (ceil(side / factor) for side in finer.shape[:2])
         super().__init__(width, height, (256, 256), finer.background)
-        self.finer = finer
+        self.finer, self.factor = finer, factor
+        self.is_kept = factor > 2 and self.size < 0.9 * KEPT_BYTES
 
     def decode(self, row: int, column: int) -> Pixels:
-        reduce = self._kept if self.size < 0.9 * KEPT_BYTES else self._reduce
+        reduce = self._kept if self.is_kept else self._reduce
         return reduce(row, column)
 
     @_remembered(KEPT_BYTES)
@@ -117,12 +121,12 @@ class ReducedLevel(Level):
         return self._reduce(row, column)
 
     def _reduce(self, row: int, column: int) -> Pixels:
-        side = self.chunks[0] * self.FACTOR
+        side = self.chunks[0] * self.factor
         pixels = self.finer.window(column * side, row * side, side, side)
         return resize(pixels, self.chunks[1], self.chunks[0])
 
     def is_damaged(self, left: int, top: int, width: int, height: int) -> bool:
-        return self.finer.is_damaged(*(n * self.FACTOR for n in (left, top, width, height)))
+        return self.finer.is_damaged(*(n * self.factor for n in (left, top, width, height)))
 
 
 def resize(pixels: Pixels, width: int, height: int) -> Pixels:

@@ -12,10 +12,11 @@ import numpy as np
 
 from napari_ibd.core.errors import SlideError, UnknownMppError
 from napari_ibd.core.geometry import Frame
-from napari_ibd.core.values import AnyPath, Pixels
+from napari_ibd.core.values import AnyPath, Pixels, Progress, Reporter, silent
 from napari_ibd.slides.channels import is_dark_field
 from napari_ibd.slides.formats import open_source
 from napari_ibd.slides.level import Colour, Level, ReducedLevel, resize
+from napari_ibd.slides.screen import ScreenLevel
 from napari_ibd.slides.source import Source
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ BELIEVABLE_MPP = (0.05, 40.0)
 FINE_ENOUGH = 1.1
 """A level may be this much coarser than asked for: the next one costs 4 to 16 times as much."""
 LARGEST_TOP_LEVEL = 4096
+MOST_PIXELS_AT_ONCE = 2**25
+"""More than these take too long to read while a person waits."""
 
 
 class Slide:
@@ -43,6 +46,8 @@ class Slide:
         self.pyramid = list(source.levels)
         while max(self.pyramid[-1].shape) > LARGEST_TOP_LEVEL:
             self.pyramid.append(ReducedLevel(self.pyramid[-1]))
+        self.slow_to_show = source.levels[-1].size > 3 * MOST_PIXELS_AT_ONCE
+        """It lacks coarse levels, and `warm_up` has not made them yet."""
         self._source = source
 
     def __repr__(self) -> str:
@@ -78,6 +83,18 @@ class Slide:
     def damaged_tiles(self) -> int:
         """How many of the tiles read so far were lost. They show as glass."""
         return sum(len(level.damaged) for level in self.pyramid)
+
+    def warm_up(self, progress: Reporter = silent) -> None:
+        """Read the coarsest level, so that the slide then shows at once."""
+        # The finest of the made levels that stays in memory gives many short steps.
+        kept = [own for own in self.pyramid if isinstance(own, ReducedLevel) and own.is_kept]
+        for level in (*kept[:1], self.pyramid[-1]):
+            height, width, _ = level.shape
+            corners = list(product(range(0, height, 1024), range(0, width, 1024)))
+            for done, (top, left) in enumerate(corners):
+                progress(Progress("Making levels", done, len(corners)))
+                ScreenLevel(level)[top : top + 1024, left : left + 1024]
+        self.slow_to_show = False
 
     def read(
         self,

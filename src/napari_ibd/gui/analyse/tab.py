@@ -21,6 +21,7 @@ from napari_ibd.pipeline.analysis import Analysis
 from napari_ibd.tissue.grid import GLASS
 
 JOB = "Analysing"
+ASK_FOR_MPP = "To analyse it, set its µm/px below: about 0.5 for a 20x scan, and 0.25 for 40x."
 WELCOME = "Drop slides, a folder of them or a study on this window."
 
 
@@ -153,7 +154,7 @@ class AnalyseTab(QScrollArea):
         if not desk.slide:
             lines = [WELCOME]
         elif desk.slide.mpp is None:
-            lines = ["This slide states no pixel size. To analyse it, set that below."]
+            lines = [desk.slide.warning or "This slide states no pixel size.", ASK_FOR_MPP]
         elif not result or desk.unfinished:
             lines = ["Scoring…" if result else "This slide is not analysed yet."]
         else:

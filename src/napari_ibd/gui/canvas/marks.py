@@ -38,6 +38,7 @@ class Marks(LazyImage):
         image = np.zeros((height, width), np.uint8)
         corners = np.array([left, top, left + width, top + height]) + MARGIN * np.repeat([-1, 1], 2)
         view = shapely.box(*corners * self.down)
+        drawn = False
         for strokes in self.strokes:
             seen = strokes.lines[shapely.intersects(strokes.lines, view)]
             points, line = shapely.get_coordinates(seen, return_index=True)
@@ -45,7 +46,8 @@ class Marks(LazyImage):
             if len(points):
                 paths = np.split(points, np.flatnonzero(np.diff(line)) + 1)
                 cv2.polylines(image, paths, False, (strokes.colour,), strokes.thickness)
-        return cv2.dilate(image, np.ones((2, 2), np.uint8))
+                drawn = True
+        return cv2.dilate(image, np.ones((2, 2), np.uint8)) if drawn else image
 
 
 def pyramid(frame: Frame, strokes: Sequence[Strokes]) -> list[Marks]:
