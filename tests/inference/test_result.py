@@ -69,6 +69,6 @@ def test_a_blank_slide_says_no_tissue(tmp_path, study):
 
 def test_scores_that_are_all_alike_raise_a_warning(slide):
     model = spotter()
-    assert not ibd.predict(slide, [model]).notes
+    assert "input range" not in " ".join(ibd.predict(slide, [model]).notes)
     model.networks[0].head[-1].weight.data.zero_()
     assert "input range" in " ".join(ibd.predict(slide, [model]).notes)

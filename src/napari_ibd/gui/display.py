@@ -6,6 +6,7 @@ from qtpy.QtWidgets import QCheckBox, QSlider, QVBoxLayout, QWidget
 from napari_ibd.gui.canvas.layers import Layers
 from napari_ibd.gui.controls import combo, label, row
 from napari_ibd.gui.desk import Desk
+from napari_ibd.gui.stain import StainChoice
 from napari_ibd.reports.overlay import Kind
 
 
@@ -29,10 +30,11 @@ class Display(QWidget):
         self.excluded = QCheckBox("Excluded")
         self.excluded.setToolTip("Mark artifacts, and cross out the patches that were not scored")
         self.excluded.clicked.connect(self._show_excluded)
+        self.stain = StainChoice(desk, layers)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(row(self.finding, self.kind))
-        layout.addWidget(row(label("Opacity"), self.opacity, self.excluded))
+        layout.addWidget(row(self.stain.box, label("Opacity"), self.opacity, self.excluded))
         layers.changed.connect(self._follow)
         desk.sheet_changed.connect(self._follow)
         self._follow()

@@ -10,9 +10,18 @@ import pandas as pd
 
 from napari_ibd.core.errors import IbdError
 from napari_ibd.core.values import Array
-from napari_ibd.inference.aggregation import NOT_ASSESSED, Tally, Verdict, aggregate, probability
+from napari_ibd.inference.aggregation import (
+    NO,
+    NOT_ASSESSED,
+    UNFAMILIAR,
+    YES,
+    Tally,
+    Verdict,
+    aggregate,
+    probability,
+)
 from napari_ibd.inference.heatmap import Cells, Heatmap, whole_pixels
-from napari_ibd.inference.limits import looks_stuck, withheld
+from napari_ibd.inference.limits import guard_notes, looks_stuck, withheld
 from napari_ibd.inference.scores import DAMAGED, Scores
 from napari_ibd.models.config import Finding, Rule
 from napari_ibd.tissue.grid import Patches
@@ -44,7 +53,7 @@ class Result:
     def patches(self) -> pd.DataFrame:
         tables = [
             scores.patches.table.assign(
-                unfamiliar=False,
+                unfamiliar=scores.unfamiliar,
                 **{f"p_{f.name}": probability(self.logits(f.name)) for f in scores.findings},
             )
             for scores in self.scores
@@ -73,6 +82,8 @@ class Result:
                 notes.append(f"Damaged tiles kept {lost} of the patches from being scored.")
             if scores.model and (reason := self.withheld(scores.findings[0].name)):
                 notes.append(f"No call from {scores.model.name}: {reason}.")
+            elif scores.model:
+                notes += guard_notes(scores)
             if scores.model and self.was_seen(scores.findings[0].name):
                 notes.append(f"{scores.model.name} was trained on this patient: no test of it.")
         stuck = "Every patch scores alike for {}. Check the model's input range."
@@ -118,10 +129,17 @@ class Result:
         scores, rule, logits = self.scores_of(finding), self.rule(finding), self.logits(finding)
         attention = scores.by_patch("attention", finding)
         groups = scores.patches.table[level].to_numpy()
-        verdicts = [aggregate(rule, logits[groups == n], attention[groups == n]) for n in numbers]
+        columns = logits, attention, scores.unfamiliar
+        verdicts = [aggregate(rule, *(column[groups == n] for column in columns)) for n in numbers]
         if self.withheld(finding):
             return [replace(verdict, call=NOT_ASSESSED) for verdict in verdicts]
         return verdicts
+
+    def patch_calls(self, finding: str) -> Array:
+        """For every cell of the finding's grid."""
+        p, limit = probability(self.logits(finding)), self.rule(finding).threshold
+        cases = [self.scores_of(finding).unfamiliar, p > limit, p <= limit]
+        return np.select(cases, [UNFAMILIAR, YES, NO], NOT_ASSESSED)
 
     def probability(self, finding: str) -> Heatmap:
         """Each patch's probability, as the mean where patches overlap."""
@@ -175,6 +193,6 @@ class Result:
         columns: dict[str, Any] = {"patches": [int((kept == n).sum()) for n in numbers]}
         for finding in self.findings:
             verdicts = self.verdicts(finding, level, numbers)
-            for figure in ("share", "score", "call"):
+            for figure in ("share", "score", "unfamiliar", "call"):
                 columns[f"{finding}_{figure}"] = [getattr(v, figure) for v in verdicts]
         return columns

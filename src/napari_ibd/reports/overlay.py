@@ -12,6 +12,8 @@ from napari_ibd.core.values import Array, Pixels
 from napari_ibd.inference.aggregation import NO, NOT_ASSESSED, UNFAMILIAR, YES
 from napari_ibd.inference.heatmap import Heatmap
 from napari_ibd.inference.result import Result
+from napari_ibd.inference.scores import Scores
+from napari_ibd.reports.hatching import hatched
 from napari_ibd.tissue.tissue import TISSUE, Tissue
 
 type Ramp = tuple[tuple[float, str], ...]
@@ -70,8 +72,16 @@ class Overlay:
     def caution(self, result: Result) -> str:
         if self.kind is Kind.CELLULARITY:
             return "A measurement, not a call. Normal lymphoid tissue scores high too."
-        reason = result.withheld(self.finding)
-        return reason and f"Not a finding, as {reason}."
+        if reason := result.withheld(self.finding):
+            return f"Not a finding, as {reason}."
+        return "Hatched: unlike what the model was trained on." * bool(self.unfamiliar(result))
+
+    def unfamiliar(self, result: Result) -> Scores | None:
+        """The scores whose unfamiliar patches are to be hatched, if there are any."""
+        if self.kind is Kind.CELLULARITY or result.withheld(self.finding):
+            return None
+        scores = result.scores_of(self.finding)
+        return scores if scores.unfamiliar.any() else None
 
     def levels(self, result: Result) -> list[Heat]:
         """A pyramid whose levels halve exactly, the finest near the tissue mask's own scale."""
@@ -103,7 +113,9 @@ class Overlay:
         channels = np.array([list(bytes.fromhex(colour[1:])) for _, colour in self.ramp]).T
         rgba = np.dstack([np.interp(values, places, channel) for channel in channels])
         cover = rgba[..., 3:] / 255 * OPACITY
-        return np.asarray(pixels * (1 - cover) + rgba[..., :3] * cover, np.uint8)
+        painted = np.asarray(pixels * (1 - cover) + rgba[..., :3] * cover, np.uint8)
+        scores = self.unfamiliar(result)
+        return hatched(painted, scores, x, y, width) if scores else painted
 
     def _source(self, result: Result) -> Heatmap | _Cellularity:
         match self.kind:

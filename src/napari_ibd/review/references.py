@@ -8,7 +8,7 @@ import shapely
 
 from napari_ibd.core.values import Array
 from napari_ibd.evaluation.agreement import MISSING
-from napari_ibd.inference.aggregation import NO, YES, probability
+from napari_ibd.inference.aggregation import NO, NOT_ASSESSED, YES
 from napari_ibd.inference.result import Result
 from napari_ibd.study.cohort import regions
 from napari_ibd.study.cohort.cohort import CohortSlide
@@ -93,9 +93,8 @@ def _call(result: Result, finding: str, item: Target) -> str:
         shapes = np.array(result.tissue.outlines, object)
         calls = result.sections[f"{finding}_call"].to_numpy()
     else:
-        p, limit = probability(result.logits(finding)), result.rule(finding).threshold
-        scored = ~np.isnan(p)
-        shapes, calls = result.grid_of(finding).boxes(scored), np.where(p[scored] > limit, YES, NO)
+        scored = (calls := result.patch_calls(finding)) != NOT_ASSESSED
+        shapes, calls = result.grid_of(finding).boxes(scored), calls[scored]
     index = same_region(item.polygon, shapes)
     return MISSING if index is None else str(calls[index])
 

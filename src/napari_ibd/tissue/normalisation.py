@@ -73,7 +73,7 @@ def normaliser(sample: Sample, method: str) -> Recolouring:
     reference = REFERENCE_STAINS[method]
     vectors, strengths = stains_of(sample, method)
     strengths = np.maximum(strengths, np.linalg.norm(reference, axis=1) / MOST_GAIN)
-    return partial(_remixed, np.linalg.pinv(vectors) / strengths @ reference, sample.glass)
+    return partial(remixed, np.linalg.pinv(vectors) / strengths @ reference, sample.glass)
 
 
 def stains_of(sample: Sample, method: str) -> tuple[Array, Array]:
@@ -85,14 +85,15 @@ def stains_of(sample: Sample, method: str) -> tuple[Array, Array]:
 
 def one_stain(number: int, glass: Array) -> Recolouring:
     """Shows haematoxylin (0) or eosin (1) alone."""
-    return partial(_remixed, np.outer(np.linalg.inv(RUIFROK)[:, number], RUIFROK[number]), glass)
+    return partial(remixed, np.outer(np.linalg.inv(RUIFROK)[:, number], RUIFROK[number]), glass)
 
 
 def _density(pixels: Array, glass: Array) -> Array:
     return np.asarray(np.log(glass.astype("f4") / pixels.clip(1)))
 
 
-def _remixed(mix: Array, glass: Array, pixels: Pixels) -> Pixels:
+def remixed(mix: Array, glass: Array, pixels: Pixels) -> Pixels:
+    """Each pixel's densities, as a row, times `mix`."""
     table = _density(np.arange(256, dtype=np.uint8)[None, :, None], glass)
     affine = np.column_stack([-mix.T, np.log(USUAL_GLASS)])
     return _as_pixels(cv2.exp(cv2.transform(cv2.LUT(pixels, table), affine)), pixels)

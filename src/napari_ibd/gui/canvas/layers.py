@@ -13,11 +13,15 @@ from napari_ibd.gui.canvas import marks
 from napari_ibd.gui.desk import Desk
 from napari_ibd.gui.reader import slide_layer
 from napari_ibd.inference.result import Result
+from napari_ibd.reports import hatching
 from napari_ibd.reports.overlay import CALL_COLOURS, OPACITY, Heat, Kind, caption
 from napari_ibd.tissue.grid import GLASS
 from napari_ibd.tissue.tissue import CLASSES, TISSUE
 
-ORDER = ("slide", "heat", "artifacts", "grid", "excluded", "sections", "ratings", "names")
+ORDER = (
+    *("slide", "stain", "heat", "hatching", "artifacts"),
+    *("grid", "excluded", "sections", "ratings", "names"),
+)
 ARTIFACT_COLOURS = dict(
     zip(
         CLASSES[TISSUE + 1 :],
@@ -44,7 +48,7 @@ class Layers(QObject):
         self.heat: list[Heat] = []
         self.limits = 0.0, 1.0
         self.opacity = OPACITY
-        self.wanted = {"slide", "heat", "sections", "ratings", "names"}
+        self.wanted = {"slide", "stain", "heat", "hatching", "sections", "ratings", "names"}
         self._hidden = False
         self._named: object = None
         self._layers: dict[str, Any] = {}
@@ -97,6 +101,14 @@ class Layers(QObject):
             self._filled.discard(role)
         self._update_visibility()
 
+    def put_stain(self, name: str, levels: list[Any]) -> None:
+        """The slide in other colours; with no levels, as it was scanned."""
+        self._filled.discard("stain")
+        if levels and self.desk.slide:
+            options = slide_layer(self.desk.slide)[1] | {"name": name, "metadata": {}}
+            self._put("stain", self.viewer.add_image, levels, options)
+        self._update_visibility()
+
     def _show_slide(self) -> None:
         self._filled.clear()
         self._update_visibility()
@@ -114,10 +126,11 @@ class Layers(QObject):
             self._update_visibility()
 
     def _show_result(self) -> None:
-        self._filled &= {"slide", "ratings"}
+        self._filled &= {"slide", "stain", "ratings"}
         self.heat = []
         if (result := self.desk.result) and self.desk.slide:
             self._show_heat(result)
+            self._show_hatching(result)
             self._show_sections(result)
             self._show_patches(result)
         self._update_visibility()
@@ -137,6 +150,15 @@ class Layers(QObject):
             interpolation2d="nearest" if overlay.kind is Kind.PROBABILITY else "linear",
         )
         self._fade_heat()
+
+    def _show_hatching(self, result: Result) -> None:
+        if scores := self.desk.overlay.unfamiliar(result):
+            frame = result.tissue.frame
+            levels = [hatching.Hatching(scores, m.down, m.shape) for m in marks.pyramid(frame, [])]
+            options = {"name": "Unfamiliar", "opacity": hatching.OPACITY}
+            self._put_image(
+                "hatching", levels, frame.mpp, **options, **_palette((hatching.COLOUR,))
+            )
 
     def _show_patches(self, result: Result) -> None:
         tissue, finding = result.tissue, self.desk.finding
@@ -210,7 +232,8 @@ class Layers(QObject):
 
     def _update_visibility(self) -> None:
         for role, layer in self._layers.items():
-            shown = role in self._filled & self.wanted and (role == "slide" or not self._hidden)
+            hidden = self._hidden and role not in ("slide", "stain")
+            shown = role in self._filled & self.wanted and not hidden
             if layer.visible != shown:
                 layer.visible = shown
 

@@ -8,7 +8,7 @@ from qtpy.QtCore import QObject, Signal
 from napari_ibd.core.errors import IbdError
 from napari_ibd.gui.desk import Desk
 from napari_ibd.gui.review.selection import Selection
-from napari_ibd.inference.aggregation import NO, YES, probability
+from napari_ibd.inference.aggregation import NO, YES
 from napari_ibd.review.corrections import Corrections
 from napari_ibd.review.history import History
 from napari_ibd.review.sheet import EXCLUDED
@@ -109,9 +109,7 @@ class Actions(QObject):
                 verdicts = result.verdicts(finding, "section", sections)
                 calls = {verdict.call for verdict in verdicts} or {result.call(finding).call}
             elif len(selection.in_view) == len(selection.cards):
-                limit = result.rule(finding).threshold
-                ps = probability(result.logits(finding)[selection.in_view])
-                calls = {YES if p > limit else NO if p <= limit else "" for p in ps}
+                calls = set(result.patch_calls(finding)[selection.in_view].tolist())
         if calls not in ({YES}, {NO}):
             raise IbdError(f"The model has no one call for {selection.describe()} to agree with.")
         return calls.pop()

@@ -51,6 +51,7 @@ def _figures(section: Reviewed) -> tuple[str, str]:
     model, reviewed = "", section.call
     if verdict := section.model:
         model = f"{verdict.call}\nin {verdict.above} of {verdict.scored} patches"
+        model += f", {verdict.unfamiliar} unfamiliar" * bool(verdict.unfamiliar)
     if section.rated:
         reviewed = f"{reviewed or '–'}\nin {section.positive} of {section.patches} patches"
     return model, reviewed

@@ -26,7 +26,8 @@ class Call:
     def of_section(cls, section: Reviewed) -> Call:
         if not (verdict := section.model):
             return cls("", (), section.call)
-        grounds = (f"{verdict.above} of {verdict.scored} patches",)
+        unfamiliar = (f"{verdict.unfamiliar} unfamiliar",) * bool(verdict.unfamiliar)
+        grounds = (f"{verdict.above} of {verdict.scored} patches", *unfamiliar)
         return cls(verdict.call, grounds * (verdict.call != NOT_ASSESSED), section.call)
 
     @classmethod
@@ -38,7 +39,9 @@ class Call:
             return cls("", (), reviewed)
         tally = Tally.of(call for calls in slides for call in calls)
         grounds = [f"{tally.positive} of {counted(tally.assessed, 'section')}"]
-        if sections := tally.sections - tally.assessed:
+        if tally.unfamiliar:
+            grounds.append(f"{tally.unfamiliar} unfamiliar")
+        if sections := tally.sections - tally.assessed - tally.unfamiliar:
             grounds.append(f"{sections} not assessed")
         if unscored := slides.count([]):
             grounds.append(f"{counted(unscored, 'slide')} not scored")

@@ -8,7 +8,7 @@ import shapely
 
 from napari_ibd.core.errors import SlideError, StudyError
 from napari_ibd.exchange.intake.scores import is_imported
-from napari_ibd.inference.aggregation import YES
+from napari_ibd.inference.aggregation import UNFAMILIAR, YES
 from napari_ibd.reports.case.calls import Call
 from napari_ibd.reports.case.figures import figure
 from napari_ibd.reports.case.names import Names
@@ -61,7 +61,11 @@ def _pictured(sheet: Sheet, item: Item) -> list[str]:
 
     findings = sorted(filter(fit_to_show, sheet.result.findings), key=score, reverse=True)
     calls = {finding: Call.of_slides([item], finding) for finding in findings}
-    found = [finding for finding, call in calls.items() if YES in (call.model, call.reviewed)]
+    found = [
+        finding
+        for finding, call in calls.items()
+        if {YES, UNFAMILIAR} & {call.model, call.reviewed}
+    ]
     return found[:MOST_FIGURES] or findings[:1] or [""]
 
 

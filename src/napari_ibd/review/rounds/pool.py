@@ -9,7 +9,7 @@ import shapely
 
 from napari_ibd.core.errors import StudyError
 from napari_ibd.core.values import Array, Progress, Reporter
-from napari_ibd.inference.aggregation import NO, YES, probability
+from napari_ibd.inference.aggregation import NO, YES
 from napari_ibd.inference.result import Result
 from napari_ibd.study.cohort.labels import ABNORMAL, KINDS_OF_ABNORMAL
 from napari_ibd.study.cohort.stored import LABEL, section_labels
@@ -135,6 +135,6 @@ class _Slide:
                 [UNKNOWN, *self._sections(finding, source)], patches.table["section"].array
             )
         if self.result and self._scored(finding):
-            p, limit = probability(self.result.logits(finding)), self.result.rule(finding).threshold
-            return np.select([p > limit, p <= limit], [YES, NO], UNKNOWN)
+            calls = self.result.patch_calls(finding)
+            return np.where(np.isin(calls, (YES, NO)), calls, UNKNOWN)
         return np.full(len(patches.table), UNKNOWN)
