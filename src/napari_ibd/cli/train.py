@@ -11,6 +11,8 @@ Mapping = Annotated[
     Option("--map", help="Make a finding of a column: crohns=diagnosis:CD=yes,control=no,UC=skip"),
 ]
 Mpp = Annotated[float | None, Option(help="µm/px, where the cohort gives none.")]
+Encoder = Annotated[str | None, Option(help="A timm model, by name or folder.")]
+Settings = Annotated[list[str] | None, Option("--set", help="A recipe's setting, as name=value.")]
 
 
 def train(
@@ -22,16 +24,22 @@ def train(
     split: Annotated[
         float | None, Option(help="In place of folds: fit once, and test on this share.")
     ] = None,
+    by_hospital: Annotated[bool, Option("--by-hospital", help="A fold for each hospital.")] = False,
+    stain: Annotated[
+        str | None, Option(help="Normalise it: reinhard, macenko or vahadane.")
+    ] = None,
+    remedy: Annotated[
+        list[str] | None,
+        Option(help="Against learning the hospital: augment, balance, erase, jitter or crop."),
+    ] = None,
     epochs: Annotated[int | None, Option(help="At most. The recipe's own by default.")] = None,
     seed: Annotated[int, Option(help="The same seed repeats a run.")] = 0,
     sensitivity: Annotated[
         float | None, Option(help="Choose the rule and threshold to reach it, such as 0.95.")
     ] = None,
-    encoder: Annotated[str | None, Option(help="A timm model, by name or folder.")] = None,
+    encoder: Encoder = None,
     size: Annotated[int | None, Option(help="A patch's side in pixels.")] = None,
-    setting: Annotated[
-        list[str] | None, Option("--set", help="A recipe's setting, as name=value.")
-    ] = None,
+    setting: Settings = None,
     mapping: Mapping = None,
     mpp: Mpp = None,
     device: DeviceName = None,
@@ -44,7 +52,8 @@ def train(
     from napari_ibd.training.recipes import make_recipe, parse_settings
     from napari_ibd.training.run import REPORT
 
-    settings = {"epochs": epochs, "encoder": encoder, "size": size} | parse_settings(setting or [])
+    settings = {"epochs": epochs, "encoder": encoder, "size": size}
+    settings |= {"stain": stain, "remedies": remedy} | parse_settings(setting or [])
     make_recipe(recipe, settings)
     plan: dict[str, Any] = {"folds": folds, "split": split, "seed": seed, "out": out}
     with progress_bars() as progress:
@@ -54,6 +63,7 @@ def train(
             read,
             recipe,
             finding,
+            by_hospital=by_hospital,
             sensitivity=sensitivity,
             settings=settings,
             device=device,

@@ -27,7 +27,7 @@ HISTORY = {
 
 def roc_curves(cases: pd.DataFrame) -> Figure:
     """A panel for each level, with a mark where each rule makes its calls."""
-    figure, panels = _panels(cases["level"].nunique(), height=3.2)
+    figure, panels = row_of_panels(cases["level"].nunique(), height=3.2)
     for axes, (level, table) in zip(panels, cases.groupby("level", sort=False), strict=True):
         _unit_square(axes, "1 - specificity", "Sensitivity", level.capitalize())
         for _, fold in table[table["rule"] == "chosen"].groupby("fold"):
@@ -43,7 +43,7 @@ def roc_curves(cases: pd.DataFrame) -> Figure:
 
 def confusion_matrices(cases: pd.DataFrame) -> Figure:
     """A panel for each level, for one rule. Shades are shares of a row."""
-    figure, panels = _panels(cases["level"].nunique(), height=2.1)
+    figure, panels = row_of_panels(cases["level"].nunique(), height=2.1)
     for axes, (level, table) in zip(panels, cases.groupby("level", sort=False), strict=True):
         counts = confusion_matrix(table["truth"], table["call"], labels=[True, False])
         shares = counts / counts.sum(1, keepdims=True).clip(1)
@@ -58,7 +58,7 @@ def confusion_matrices(cases: pd.DataFrame) -> Figure:
 
 def learning_curves(history: pd.DataFrame) -> Figure:
     """A line for each fold."""
-    figure, panels = _panels(len(HISTORY), height=2.9, width=3.7)
+    figure, panels = row_of_panels(len(HISTORY), height=2.9, width=3.7)
     for axes, (column, title) in zip(panels, HISTORY.items(), strict=True):
         for fold, epochs in history.groupby("fold", sort=False):
             marker = "." if len(epochs) < 30 else ""
@@ -72,7 +72,7 @@ def learning_curves(history: pd.DataFrame) -> Figure:
 
 def calibration_curves(probabilities: pd.DataFrame) -> Figure:
     """From a table of `truth` and the `raw` and `calibrated` probability."""
-    figure, (curves, spread) = _panels(2, height=3.3, width=3.6)
+    figure, (curves, spread) = row_of_panels(2, height=3.3, width=3.6)
     _unit_square(curves, "Probability", "Share that is truly yes", "Calibration")
     spread.set(xlabel="Probability", ylabel="Count", title="Where the probabilities lie")
     for kind, colour in (("raw", ORANGE), ("calibrated", BLUE)):
@@ -86,7 +86,7 @@ def calibration_curves(probabilities: pd.DataFrame) -> Figure:
     return figure
 
 
-def _panels(count: int, height: float, width: float = 3) -> tuple[Figure, list[Axes]]:
+def row_of_panels(count: int, height: float, width: float = 3) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(width * count, height), layout="constrained")
     panels = list(figure.subplots(1, count, squeeze=False).flat)
     for axes in panels:

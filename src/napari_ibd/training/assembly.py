@@ -106,7 +106,7 @@ def add_guard(
 
     def summary(tick: Tick) -> Summary:
         return summarise(
-            np.concatenate([*fitter.embed(model.networks, sample.index, tick)]), sample
+            np.concatenate([*fitter.embeddings(model.networks, sample.index, tick)]), sample
         )
 
     [found] = side_by_side([summary], "Summarising the tissue", 1, progress)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from functools import cache
 from hashlib import sha256
+from itertools import batched
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -90,3 +91,11 @@ class Stack:
 
     def _read(self, part: int, block: int) -> Array:
         return read(self.paths[part], slice(block * self.together, (block + 1) * self.together))
+
+
+def picked(stack: Stack, rows: Sequence[int]) -> Stack:
+    """These rows, stored as an array of their own."""
+    path = cache_path("patches", [each.name for each in stack.paths], rows)
+    if not path.exists():
+        store(path, len(rows), (stack[block] for block in batched(rows, BLOCK, strict=False)))
+    return Stack([path], [len(rows)])

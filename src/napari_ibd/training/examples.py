@@ -79,6 +79,7 @@ def patch_table(
     """Where each cell of the grid, or the one ready-cut image, lies, and its `values`."""
     place = patches.table if patches else {"section": 1, "x": 0, "y": 0}
     names = {"finding": finding, "patient": slide.patient, "slide": slide.name, "site": slide.site}
+    names["hospital"] = slide.hospital
     table = values(slide, finding, tissue, patches)
     columns = names | {name: place[name] for name in ("section", "x", "y")} | dict(table)
     return pd.DataFrame(columns)

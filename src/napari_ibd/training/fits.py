@@ -16,7 +16,9 @@ from napari_ibd.core.errors import ModelError
 from napari_ibd.core.values import Array, Reporter
 from napari_ibd.models.model import Model
 from napari_ibd.models.network import Device, joined
-from napari_ibd.training.cache import Stack, cache_path
+from napari_ibd.training.cache import BLOCK, Stack, cache_path
+from napari_ibd.training.embeddings import embed
+from napari_ibd.training.examples import Examples
 from napari_ibd.training.folds import Fold
 from napari_ibd.training.guard import sample_of, summarise
 from napari_ibd.training.heads import AttentionLearner, LinearLearner
@@ -54,6 +56,27 @@ class Fitter:
     tables: Mapping[str, pd.DataFrame]
     device: Device
     seed: int
+    copies: int = 0
+    """How many rows after a patch's embedding lies that of its changed copy. 0 for none."""
+
+    @classmethod
+    def of(
+        cls,
+        recipe: Recipe,
+        base: Model,
+        examples: Examples,
+        device: Device,
+        seed: int,
+        progress: Reporter,
+    ) -> Fitter:
+        """Embeds the patches for a frozen encoder, and a copy of each under any `variations`."""
+        pixels, copies = examples.pixels, 0
+        inputs = embed(pixels, base, device, progress) if recipe.frozen else pixels
+        if recipe.frozen and recipe.variations:
+            more = embed(pixels, base, device, progress, recipe.variations)
+            inputs = Stack([*inputs.paths, *more.paths], [*inputs.counts, *more.counts], BLOCK)
+            copies = sum(pixels.counts)
+        return cls(recipe, base, inputs, examples.tables, device, seed, copies)
 
     def fit(
         self, folds: Sequence[Fold], epochs: Mapping[str, int], stage: str, progress: Reporter
@@ -70,7 +93,9 @@ class Fitter:
                 "Set a smaller batch or size."
             ) from error
 
-    def embed(self, trained: Sequence[Any], rows: Iterable[int], tick: Tick) -> Iterator[Array]:
+    def embeddings(
+        self, trained: Sequence[Any], rows: Iterable[int], tick: Tick
+    ) -> Iterator[Array]:
         """Batches of what the guard sees of these rows under these networks or heads."""
         feed, frozen = self.base.config.feed, self.recipe.frozen
         runners = [] if frozen else [network.runner(feed, self.device) for network in trained]
@@ -103,6 +128,8 @@ class Fitter:
             self._of(finding, patients).dropna(subset="train")
             for patients in (fold.train, fold.validation)
         )
+        if self.copies:
+            train = pd.concat([train, train.set_axis(train.index + self.copies)])
         seed = (self.seed, list(self.tables).index(finding), fold.number)
         name = cache_path("runs", seed, epochs, fold.train, fold.validation).name
         return Lesson(self.inputs, train, validation, epochs, seed, self.checkpoints / name)
@@ -116,11 +143,11 @@ class Fitter:
         )
         trained = learner.trained()
         if self.recipe.guard and len(test):
-            sample = sample_of([lesson.train, lesson.validation])
+            sample = sample_of([self._of(finding, [*fold.train, *fold.validation])])
             summary = summarise(
-                np.concatenate([*self.embed([trained], sample.index, tick)]), sample
+                np.concatenate([*self.embeddings([trained], sample.index, tick)]), sample
             )
-            distances = map(summary.distance, self.embed([trained], test.index, tick))
+            distances = map(summary.distance, self.embeddings([trained], test.index, tick))
             test["unfamiliar"] = np.concatenate([*distances]) > 1
         return Fit(finding, fold.number, course, trained, validation, test)
 

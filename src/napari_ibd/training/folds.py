@@ -31,12 +31,16 @@ class Plan:
     split: float | None = None
     validation: float = 0.2
     seed: int = 0
+    by_hospital: bool = False
+    """Whether each hospital's patients make a fold, however many `folds` says."""
 
     def __post_init__(self) -> None:
         if self.folds < 0 or self.folds == 1:
             raise IbdError(f"There cannot be {self.folds} folds. Give 2 or more, or 0 for one fit.")
         if self.split is not None and not 0 < self.split < 1:
             raise IbdError(f"A split of {self.split:g} cannot be. Give a share, such as 0.25.")
+        if self.by_hospital and not self.cross_validates:
+            raise IbdError("Folds by hospital go with neither a split nor 0 folds. Choose one.")
         if self.seed < 0:
             raise IbdError(f"A seed of {self.seed} cannot be. Give 0 or more.")
 
@@ -59,6 +63,7 @@ class Plan:
         """By a table of `patient`, `finding` and `train`.
 
         Each part of each fold gets a yes and a no of every finding, or the cohort is refused.
+        Only a hospital that is held out may lack one.
         """
         kinds = {
             (finding, word): (table["finding"] == finding) & (table["train"] == value)
@@ -67,19 +72,20 @@ class Plan:
         }
         has = pd.DataFrame(kinds).groupby(table["patient"].to_numpy()).any()
         rng = np.random.default_rng(self.seed)
-        folds = []
-        for number, test in enumerate(self._tests(has, rng), 1):
+        folds, tested = [], bool(self.folds or self.split) and not self.by_hospital
+        tests = _hospitals(has, cohort) if self.by_hospital else self._tests(has, rng)
+        for number, test in enumerate(tests, 1):
             rest = has.drop(list(test))
-            train, validation = _parts(rest, [1 - self.validation, self.validation], rng)
-            for part in (train, validation, *[test] * bool(self.folds or self.split)):
+            train, validation = parts(rest, [1 - self.validation, self.validation], rng)
+            for part in (train, validation, *[test] * tested):
                 self._check(has, part, cohort)
             folds.append(Fold(number, train, validation, test))
         return folds
 
     def _tests(self, has: pd.DataFrame, rng: np.random.Generator) -> list[tuple[str, ...]]:
         if self.split is not None:
-            return _parts(has, [1 - self.split, self.split], rng)[1:]
-        return _parts(has, [1] * self.folds, rng) if self.folds else [()]
+            return parts(has, [1 - self.split, self.split], rng)[1:]
+        return parts(has, [1] * self.folds, rng) if self.folds else [()]
 
     def _check(self, has: pd.DataFrame, part: tuple[str, ...], cohort: Cohort) -> None:
         lacking = has.columns[~has.loc[list(part)].any()]
@@ -88,11 +94,24 @@ class Plan:
         finding, word = has[lacking].sum().idxmin()
         purpose = f"{self.folds} folds" if self.cross_validates else "this split"
         fewer = " or fewer folds (0 fits once)" * self.cross_validates
+        if self.by_hospital:
+            purpose, fewer = "training without each hospital in turn", " or folds by patient"
         raise CohortError(
             f"{cohort.source}: {has[finding, word].sum()} of {len(has)} patients have a {word} for "
             f"{finding}, too few for {purpose}, as each part needs a yes and a no. "
             f"Use more patients{fewer}."
         )
+
+
+def _hospitals(has: pd.DataFrame, cohort: Cohort) -> list[tuple[str, ...]]:
+    where = pd.DataFrame({(s.patient, s.hospital) for s in cohort.slides}, columns=["who", "at"])
+    if len(twice := where["who"][where["who"].duplicated()]):
+        raise CohortError(
+            f"{cohort.source}: patient {twice.min()} is at two hospitals, so neither can be held "
+            "out whole. Keep that patient at one, or use folds by patient."
+        )
+    known = where[where["who"].isin(has.index)]
+    return [tuple(sorted(patients)) for _, patients in known.groupby("at")["who"]]
 
 
 def _labels(slide: CohortSlide, finding: str) -> list[float]:
@@ -106,7 +125,7 @@ def _labels(slide: CohortSlide, finding: str) -> list[float]:
     return [values(each, finding, None, None)["train"].item() for each in alone]
 
 
-def _parts(
+def parts(
     has: pd.DataFrame, shares: Sequence[float], rng: np.random.Generator
 ) -> list[tuple[str, ...]]:
     """Patients with the rarest values go first, each to the part that is shortest of theirs."""

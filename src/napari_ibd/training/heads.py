@@ -16,8 +16,9 @@ from torch.nn.functional import softplus
 from napari_ibd.core.values import Array
 from napari_ibd.evaluation.cases import groups
 from napari_ibd.models.attention import Gate
-from napari_ibd.training.learner import Course, Descender, Learner, Lesson, balancing, batches
+from napari_ibd.training.learner import Course, Descender, Learner, Lesson, batches
 from napari_ibd.training.recipes import AttentionRecipe, LinearRecipe
+from napari_ibd.training.remedies import STRONGER, erasure
 
 MOST_NUMBERS = 2**27
 """A linear head is fitted on a sample where the embeddings hold more: 262,144 of ResNet18's."""
@@ -46,16 +47,31 @@ class Head(nn.Module):
     def for_raw(self, mean: Array, spread: Array) -> Self:
         """The same head with its inputs' standardisation folded in, so Grad-CAM passes through."""
         head = deepcopy(self)
-        for layer in [head.linear, head.gate.both] if hasattr(head, "gate") else [head.linear]:
+        for layer in head.first_layers():
             layer.weight /= torch.from_numpy(spread)
             layer.bias -= layer.weight @ torch.from_numpy(mean)
         return head
+
+    @torch.no_grad()
+    def fold_in(self, matrix: Array) -> None:
+        """Take embeddings from now on, where it took their product with `matrix`."""
+        for layer in self.first_layers():
+            layer.weight = nn.Parameter(layer.weight @ torch.from_numpy(matrix).T)
+
+    def first_layers(self) -> list[nn.Linear]:
+        return [self.linear, self.gate.both] if hasattr(self, "gate") else [self.linear]
 
 
 def standardisation(embeddings: Array) -> tuple[Array, Array]:
     """A feature that hardly varies in training is not blown up: it may vary elsewhere."""
     spread = embeddings.std(0)
     return embeddings.mean(0), np.maximum(spread, 0.1 * spread.mean() + 1e-6)
+
+
+def eraser(embeddings: Array, table: pd.DataFrame) -> Array:
+    """The `erasure` for raw embeddings."""
+    mean, spread = standardisation(embeddings)
+    return np.asarray(erasure((embeddings - mean) / spread, table) / spread[:, None])
 
 
 def fit_linear(embeddings: Array, values: Array, weights: Array, penalty: float) -> Head:
@@ -83,7 +99,14 @@ class LinearLearner(Learner[LinearRecipe]):
     def fit(self) -> Course:
         table = _sample(self.lesson, MOST_NUMBERS)
         embeddings, values = self.read(table.index.to_numpy()), table["train"].to_numpy()
-        self.head = fit_linear(embeddings, values, balancing(values), self.recipe.penalty)
+        weights, penalty = self.weights(table), self.recipe.penalty
+        if "erase" in self.recipe.remedies:
+            matrix = eraser(embeddings, table)
+            self.head = fit_linear(embeddings @ matrix, values, weights, penalty)
+            self.head.fold_in(matrix)
+        else:
+            penalty *= STRONGER if "balance" in self.recipe.remedies else 1
+            self.head = fit_linear(embeddings, values, weights, penalty)
         return Course()
 
     def trained(self) -> Head:
@@ -103,24 +126,33 @@ class AttentionLearner(Descender[AttentionRecipe]):
     network: Head
 
     def start(self) -> None:
-        sample = self.lesson.inputs[_sample(self.lesson, MOST_NUMBERS // 16).index]
-        self.mean, self.spread = standardisation(sample)
+        table = _sample(self.lesson, MOST_NUMBERS // 16)
+        sample = self.lesson.inputs[table.index]
+        self.eraser = eraser(sample, table) if "erase" in self.recipe.remedies else None
+        self.mean, self.spread = standardisation(sample := self._features(sample))
         self.network = self.seeded(lambda: Head(sample.shape[1], attention=True))
         options = {"lr": self.recipe.rate, "weight_decay": self.recipe.weight_decay}
         self.optimiser = torch.optim.Adam(self.network.parameters(), fused=True, **options)  # type: ignore[arg-type]
         self.bags, self.values = bags_of(self.lesson.train)
 
     def trained(self) -> Head:
-        return self.network.for_raw(self.mean, self.spread)
+        head = self.network.for_raw(self.mean, self.spread)
+        if self.eraser is not None:
+            head.fold_in(self.eraser)
+        return head
+
+    def _features(self, embeddings: Array) -> Array:
+        return embeddings if self.eraser is None else embeddings @ self.eraser
 
     def answers(self) -> Callable[[Array], tuple[Array, Array]]:
         return self.trained().answers
 
     def losses(self, epoch: int, rng: Generator) -> Iterator[Tensor]:
-        rows, weights = self.lesson.train.index.to_numpy(), self.weights(self.values)
+        rows = self.lesson.train.index.to_numpy()
+        weights = self.weights(self.lesson.train.iloc[[bag[0] for bag in self.bags]])
         for batch in batches(len(self.bags), self.recipe.batch, rng):
             raw = self.read(rows[np.concatenate([self.bags[n] for n in batch])])
-            embeddings = torch.from_numpy((raw - self.mean) / self.spread)
+            embeddings = torch.from_numpy((self._features(raw) - self.mean) / self.spread)
             sizes = [len(self.bags[n]) for n in batch]
             each = self._bag_losses(embeddings, sizes, torch.from_numpy(self.values[batch]))
             yield self.descend((each * torch.from_numpy(weights[batch])).mean())

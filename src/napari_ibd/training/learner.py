@@ -23,6 +23,7 @@ from napari_ibd.models.model import Model
 from napari_ibd.models.network import Device
 from napari_ibd.training.cache import Stack
 from napari_ibd.training.recipes import Descent, Recipe
+from napari_ibd.training.remedies import balanced
 from napari_ibd.training.streams import Tick, cores
 
 _global_generator = Lock()
@@ -82,6 +83,16 @@ class Learner[R: Recipe](ABC):
         logit, attention = np.concatenate(parts, axis=1) if parts else ([], [])
         return table.assign(logit=logit, attention=attention)
 
+    def weights(self, table: pd.DataFrame) -> Array:
+        values = table["train"].to_numpy()
+        if self.recipe.compares_hospitals:
+            return balanced(values, table["hospital"].to_numpy())
+        return (
+            balanced(values)
+            if getattr(self.recipe, "balance", True)
+            else np.ones(len(values), "f4")
+        )
+
     def read(self, rows: Array) -> Array:
         self.tick(len(rows))
         return self.lesson.inputs[rows]
@@ -133,9 +144,6 @@ class Descender[R: Descent](Learner[R]):
         self.tick((epochs - len(course.history)) * per_epoch)
         self.network.load_state_dict(best)
         return course
-
-    def weights(self, values: Array) -> Array:
-        return balancing(values) if self.recipe.balance else np.ones_like(values)
 
     def seeded[T: nn.Module](self, build: Callable[[], T]) -> T:
         """Torch draws first weights from one generator that all threads share."""
@@ -192,8 +200,3 @@ class Descender[R: Descent](Learner[R]):
 def batches(count: int, size: int, rng: Generator) -> list[Array]:
     """The numbers up to `count`, shuffled."""
     return np.split(rng.permutation(count), range(size, count, size))
-
-
-def balancing(values: Array) -> Array:
-    """Weights under which yes and no count alike."""
-    return np.asarray(0.5 / np.where(values == 1, values.mean(), 1 - values.mean()), np.float32)

@@ -15,7 +15,7 @@ from napari_ibd.models.encoders import trunk_weights
 from napari_ibd.models.resnet import ResNet18
 from napari_ibd.models.section_cnn import SectionCNN
 from napari_ibd.models.split import SplitNetwork, as_input
-from napari_ibd.training.augmentation import draw_colours, flipped, mirrored, recoloured
+from napari_ibd.training.augmentation import changed, draw_colours, flipped, mirrored, recoloured
 from napari_ibd.training.learner import Descender, batches
 from napari_ibd.training.recipes import Descent, ResNet18Recipe, SectionCNNRecipe
 from napari_ibd.training.replay import Replay
@@ -40,7 +40,7 @@ class _PixelLearner[R: Descent](Descender[R]):
         self.generator = torch.Generator(self.device.name)
         self.rows = self.lesson.train.index.to_numpy()
         values = self.lesson.train["train"].to_numpy(np.float32)
-        self.targets = np.stack([values, self.weights(values)])
+        self.targets = np.stack([values, self.weights(self.lesson.train)])
 
     def trained(self) -> Any:
         return self._copy()
@@ -59,7 +59,10 @@ class _PixelLearner[R: Descent](Descender[R]):
         step = Replay(self._step, self.generator) if self.on_cuda else self._step
         order = batches(len(self.rows), self.recipe.batch, rng)
         for batch, pixels in zip(order, self.read_each(self.rows[b] for b in order), strict=True):
-            arrays = (self.targets[:, batch], *self.varied(pixels, rng))
+            arrays = (
+                self.targets[:, batch],
+                *self.varied(changed(pixels, self.recipe.variations, rng), rng),
+            )
             yield step(*map(torch.from_numpy, arrays))
 
     def _step(self, *batch: Tensor) -> Tensor:

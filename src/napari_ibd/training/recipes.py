@@ -11,6 +11,7 @@ from napari_ibd.tissue.normalisation import Method
 
 IMAGENET_RESNET18 = "timm/resnet18.tv_in1k"
 
+type Remedy = Literal["augment", "balance", "erase", "jitter", "crop"]
 type Share = Annotated[float, Field(ge=0, le=1)]
 type Size = Annotated[int, Field(ge=64, le=8192)]
 type Mpp = Annotated[float, Field(ge=0.05, le=100)]
@@ -32,6 +33,17 @@ class Recipe(Value):
     """The share of a fold's other patients that is held back to make its choices."""
     guard: bool = True
     """Whether the model stores a summary of its training tissue, and marks what is unlike it."""
+    remedies: tuple[Remedy, ...] = ()
+
+    @property
+    def compares_hospitals(self) -> bool:
+        """Whether a remedy needs two hospitals in training."""
+        return "balance" in self.remedies or "erase" in self.remedies
+
+    @property
+    def variations(self) -> tuple[str, ...]:
+        """The remedies that change pixels, in the order in which they do."""
+        return tuple(name for name in ("augment", "jitter", "crop") if name in self.remedies)
 
 
 class Descent(Recipe):
@@ -123,13 +135,20 @@ def make_recipe(name: str, settings: Mapping[str, Any]) -> Recipe:
     given = {key: value for key, value in settings.items() if value is not None}
     if not issubclass(kind, Descent):
         given.pop("epochs", None)
+    if isinstance(given.get("remedies"), str):
+        given["remedies"] = given["remedies"].split(",")
     try:
-        return kind.model_validate(given)
+        recipe = kind.model_validate(given)
     except ValidationError as error:
         raise IbdError(
             f"The recipe {name} cannot take that setting ({in_brief(error)}). "
             f"It has {', '.join(kind.model_fields)}."
         ) from error
+    if "erase" in recipe.remedies and not recipe.frozen:
+        raise IbdError(
+            f"The remedy erase needs a frozen encoder. Use linear or attention, not {name}."
+        )
+    return recipe
 
 
 def parse_settings(entries: Iterable[str]) -> dict[str, Any]:

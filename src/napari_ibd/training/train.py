@@ -22,11 +22,11 @@ from napari_ibd.models.section_cnn import SectionCNN
 from napari_ibd.study.cohort.cohort import Cohort
 from napari_ibd.study.cohort.read import CohortSource, read_cohort
 from napari_ibd.training.assembly import add_guard, assemble, describe
-from napari_ibd.training.embeddings import embed
 from napari_ibd.training.examples import cut_examples, feed_for
 from napari_ibd.training.fits import Fitter
 from napari_ibd.training.folds import Fold, Plan
 from napari_ibd.training.recipes import Recipe, make_recipe
+from napari_ibd.training.remedies import check_comparable, check_hospitals
 from napari_ibd.training.run import ReportWriter, Validation, save_run
 
 
@@ -38,6 +38,9 @@ def train(
     out: AnyPath | None = None,
     folds: int = 5,
     split: float | None = None,
+    by_hospital: bool = False,
+    stain: str | None = None,
+    remedies: Sequence[str] = (),
     epochs: int | None = None,
     seed: int = 0,
     sensitivity: float | None = None,
@@ -49,20 +52,25 @@ def train(
     """Cross-validate a recipe by patient, then fit it on everyone.
 
     With no `folds` it fits once, and with a `split` it tests that one fit on such a share of the
-    patients. `settings` replace the recipe's own. `out` gets the model, the test patients'
-    predictions, and the page that `report` writes. A run that was stopped resumes.
+    patients. `by_hospital` makes a fold of each hospital. `settings` replace the recipe's own.
+    `out` gets the model, the test patients' predictions, and the page that `report` writes.
+    A run that was stopped resumes.
     """
-    method = make_recipe(recipe, {"epochs": epochs, **(settings or {})})
-    plan, where = Plan(folds, split, method.validation, seed), choose_device(device)
+    named = {"epochs": epochs, "stain": stain, "remedies": remedies}
+    method = make_recipe(recipe, named | dict(settings or {}))
+    plan, where = Plan(folds, split, method.validation, seed, by_hospital), choose_device(device)
     check_sensitivity(sensitivity)
     _check_folder(out)
     cohort = labelled(read_cohort(cohort, findings, progress=progress))
+    if by_hospital or method.compares_hospitals:
+        check_hospitals(cohort)
     plan.check(cohort)
     base = base_model(method, cohort)
     examples = cut_examples(cohort, base.config.feed, progress)
     dealt = plan.deal(pd.concat(examples.tables.values(), ignore_index=True), cohort)
-    inputs = embed(examples.pixels, base, where, progress) if method.frozen else examples.pixels
-    fitter = Fitter(method, base, inputs, examples.tables, where, seed)
+    if method.compares_hospitals:
+        check_comparable(cohort, examples.tables.values(), dealt)
+    fitter = Fitter.of(method, base, examples, where, seed, progress)
 
     most = dict.fromkeys(cohort.findings, getattr(method, "epochs", 1))
     stage = f"Training {len(dealt)} folds" if plan.cross_validates else "Training"
@@ -84,12 +92,16 @@ def train(
 
 
 def _check_folder(out: AnyPath | None) -> None:
-    """Find out now, and not after hours, that the model cannot be saved."""
     if out is not None:
         check_destination(Path(out))
-        with whole(trial := Path(out).resolve().with_name(f".trial-{Path(out).name}")) as draft:
-            draft.touch()
-        trial.unlink()
+        check_writable(Path(out))
+
+
+def check_writable(path: Path) -> None:
+    """Find out now, and not after hours, that nothing can be saved there."""
+    with whole(trial := path.resolve().with_name(f".trial-{path.name}")) as draft:
+        draft.touch()
+    trial.unlink()
 
 
 def labelled(cohort: Cohort) -> Cohort:

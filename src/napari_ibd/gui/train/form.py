@@ -3,14 +3,25 @@
 from pathlib import Path
 from typing import Any
 
-from magicgui.widgets import ComboBox, Container, FileEdit, FloatSpinBox, LineEdit, SpinBox
+from magicgui.widgets import (
+    CheckBox,
+    ComboBox,
+    Container,
+    FileEdit,
+    FloatSpinBox,
+    LineEdit,
+    SpinBox,
+)
 
 from napari_ibd.core.errors import IbdError
+from napari_ibd.tissue.normalisation import METHODS
+from napari_ibd.training.audit.treatments import TREATMENTS
 from napari_ibd.training.recipes import RECIPES, make_recipe, parse_settings
 
 VALIDATIONS: dict[str, dict[str, Any]] = {
     "5 folds by patient": {"folds": 5},
     "3 folds by patient": {"folds": 3},
+    "A fold for each hospital": {"by_hospital": True},
     "One split, 75:25": {"split": 0.25},
     "None: fit once": {"folds": 0},
 }
@@ -64,13 +75,27 @@ class Expert(Container[Any]):
             step=0.01,
             tooltip="Choose the rule and threshold to reach this. With 0, the most balanced.",
         )
+        self.stain = ComboBox(
+            label="Stain",
+            choices=[("as scanned", None), *((name.capitalize(), name) for name in METHODS)],
+            tooltip="Normalise it by this method, in training and whenever the model is used",
+        )
+        self.remedy = ComboBox(
+            label="Remedy",
+            choices=[(t.title, t.remedies) for t in TREATMENTS.values() if not t.normalises],
+            tooltip="Against learning the hospital in place of the finding. Audit compares them.",
+        )
+        self.fine_tune = CheckBox(
+            text="Audit by fine-tuning",
+            tooltip="Train whole ResNet18s, as the paper does. It takes hours, and wants a GPU.",
+        )
         self.encoder = LineEdit(label="Encoder", tooltip="A timm model, by name or folder")
         self.epochs = SpinBox(label="Epochs", tooltip="At most. With 0, the recipe's own.")
         self.seed = SpinBox(label="Seed", max=10**6, tooltip="The same seed repeats a run")
         self.more = LineEdit(label="Settings", tooltip="The recipe's own, such as size=224 mpp=1")
         super().__init__()
-        self.extend([self.mapping, self.mpp, self.sensitivity, self.encoder])
-        self.extend([self.epochs, self.seed, self.more])
+        self.extend([self.mapping, self.mpp, self.sensitivity, self.stain, self.remedy])
+        self.extend([self.encoder, self.epochs, self.seed, self.more, self.fine_tune])
         self.margins = (0, 0, 0, 0)
 
     def reading(self) -> dict[str, Any]:
@@ -79,11 +104,19 @@ class Expert(Container[Any]):
         return {"mapping": mapping, "mpp": self.mpp.value or None}
 
     def training(self, recipe: str) -> dict[str, Any]:
-        settings = {"epochs": self.epochs.value or None, "encoder": self.encoder.value or None}
-        settings |= parse_settings(self.more.value.split())
+        settings = {"stain": self.stain.value, "remedies": self.remedy.value} | self._settings()
         make_recipe(recipe, settings)
         sensitivity = self.sensitivity.value or None
         return {"settings": settings, "seed": self.seed.value, "sensitivity": sensitivity}
+
+    def auditing(self) -> dict[str, Any]:
+        stain = {"stain": self.stain.value} if self.stain.value else {}
+        options = {"seed": self.seed.value, "fine_tune": self.fine_tune.value}
+        return options | stain | {"settings": self._settings()}
+
+    def _settings(self) -> dict[str, Any]:
+        settings = {"epochs": self.epochs.value or None, "encoder": self.encoder.value or None}
+        return settings | parse_settings(self.more.value.split())
 
 
 def path_in(field: FileEdit) -> Path | None:

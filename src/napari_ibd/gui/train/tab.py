@@ -38,6 +38,11 @@ class TrainTab(QScrollArea):
         self.confirmation: Confirmation | None = None
         self._report = Path()
         self.check = button("Check", "Say what is understood", desk.slot(lambda: self._read(None)))
+        self.audit = button(
+            "Audit",
+            "See whether a model would learn the hospital in place of the finding, and what helps",
+            desk.slot(self._start_audit),
+        )
         self.train = button("Train", "A stopped run resumes", desk.slot(self._start))
         self.train.setObjectName("main")
         self.report = button("Open the report", "Figures and curves", self._open_report)
@@ -46,7 +51,7 @@ class TrainTab(QScrollArea):
         self.text.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.text.setToolTip("What was understood, what is wrong, and the figures")
         more = Fold("More settings", self.expert.native)
-        actions = row(self.check, self.train)
+        actions = row(self.check, self.audit, self.train)
         self.setWidget(column(self.basics.native, more, actions, self.text, self.report))
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -56,6 +61,10 @@ class TrainTab(QScrollArea):
         recipe = self.basics.recipe.value
         options = self.expert.training(recipe) | VALIDATIONS[self.basics.validation.value]
         self._read(lambda study, findings: self._train(study, recipe, findings, options))
+
+    def _start_audit(self) -> None:
+        options = self.expert.auditing()
+        self._read(lambda study, findings: self._audit(study, findings, options))
 
     def _read(self, then: Callable[[Study, list[str]], None] | None) -> None:
         """Say what was understood. With `then`, keep a table in its study and go on."""
@@ -112,12 +121,29 @@ class TrainTab(QScrollArea):
             return card_text(model), out / REPORT
 
         def show(made: tuple[str, Path]) -> None:
-            card, self._report = made
-            self.text.setPlainText(f"Saved in {out}, and chosen under Analyse.\n\n{card}")
-            self.report.setVisible(self._report.exists())
+            card, report = made
+            self._show(f"Saved in {out}, and chosen under Analyse.\n\n{card}", report)
             self.trained.emit(out)
 
         self._run(train, show)
+
+    def _audit(self, study: Study, findings: list[str], options: dict[str, Any]) -> None:
+        if len(findings) != 1:
+            raise IbdError(f"An audit takes one finding. Name one of: {', '.join(findings)}.")
+        out = free_folder(study.folder / "audits", "audit")
+
+        def work(job: Job) -> tuple[str, Path]:
+            from napari_ibd.reports.audit import PAGE, audit
+
+            found = audit(study, *findings, out=out, progress=job, **options)
+            return "\n\n".join([*found.verdict, *found.notes]), out / PAGE
+
+        self._run(work, lambda made: self._show(*made))
+
+    def _show(self, text: str, report: Path) -> None:
+        self._report = report
+        self.text.setPlainText(text)
+        self.report.setVisible(report.exists())
 
     def _run[T](self, work: Callable[[Job], T], then: Callable[[T], object]) -> None:
         """A list of problems is too long for a notice, so it goes where the summary would."""
