@@ -19,6 +19,7 @@ from .models.model import load_model as load_model
 from .models.model import new_model as new_model
 from .pipeline.analysis import predict as predict
 from .pipeline.batch import predict_all as predict_all
+from .reports.audit import audit as audit
 from .reports.card import model_card as model_card
 from .reports.card import show_model as show_model
 from .reports.case.page import report as report
@@ -43,6 +44,8 @@ from .study.study import open_study as open_study
 from .tissue.find import find_tissue as find_tissue
 from .tissue.grid import Tiling as Tiling
 from .tissue.grid import TissueRule as TissueRule
+from .tissue.normalisation import normalize_stain as normalize_stain
+from .tissue.normalisation import separate_stains as separate_stains
 from .tissue.tissue import TissueSettings as TissueSettings
 from .training.evaluate import evaluate as evaluate
 from .training.suspects import suspects as suspects

@@ -8,6 +8,7 @@ import typer
 
 from napari_ibd.cli import (
     agreement,
+    audit,
     cohort,
     demo,
     evaluate,
@@ -40,6 +41,7 @@ app.command()(predict.predict)
 app.command()(cohort.cohort)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
+app.command()(audit.audit)
 app.command()(teach.teach)
 app.command()(suspects.suspects)
 app.command()(agreement.agreement)

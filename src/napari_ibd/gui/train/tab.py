@@ -133,9 +133,9 @@ class TrainTab(QScrollArea):
         out = free_folder(study.folder / "audits", "audit")
 
         def work(job: Job) -> tuple[str, Path]:
-            from napari_ibd.reports.audit import PAGE, audit
+            from napari_ibd.reports.audit import PAGE
 
-            found = audit(study, *findings, out=out, progress=job, **options)
+            found = ibd.audit(study, *findings, out=out, progress=job, **options)
             return "\n\n".join([*found.verdict, *found.notes]), out / PAGE
 
         self._run(work, lambda made: self._show(*made))
