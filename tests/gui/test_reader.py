@@ -5,7 +5,9 @@ import dask.array as da
 import npe2
 import pytest
 from napari.components import ViewerModel
-from slides.filemaking import real_files
+from PIL import Image
+from slidemaking import biopsy_pixels
+from slides.filemaking import dicom, ome_zarr, picture, real_files
 
 import napari_ibd as ibd
 from napari_ibd.gui import reader
@@ -58,3 +60,42 @@ def test_the_sample_opens_with_the_demos_model_chosen(window, tmp_path, monkeypa
     assert len(window.viewer.layers) == 1
     window.press("Analyse")
     assert window.desk.result.call("active").call == "yes"
+
+
+def test_folders_that_are_slides_can_be_dropped(window, tmp_path):
+    ome_zarr(tmp_path / "slides/a.ome.zarr", picture())
+    dicom(tmp_path / "slides/b", picture(1), "IM{}")
+    for dropped, name in [("a.ome.zarr", "a.ome.zarr"), ("b/IM0", "IM0")]:
+        window.drop(tmp_path / "slides" / dropped)
+        assert (window.desk.slide.path.name, window.desk.slide.width) == (name, 601)
+        assert window.screenshot().std() > 10
+    assert not window.complaints
+
+
+def test_the_window_asks_for_a_pixel_size_and_remembers_it(open_window, tmp_path):
+    Image.fromarray(biopsy_pixels()).save(tmp_path / "a.jpg", dpi=(300, 300))
+    window = open_window()
+    window.drop(tmp_path / "a.jpg")
+    assert "84.7 µm/px, which is not believable" in window.dock.analyse.summary.text()
+    window.dock.analyse.mpp.setValue(4)
+    window.press("Set")
+    window.close()
+    window = open_window()
+    window.drop(tmp_path / "a.jpg")
+    assert window.desk.slide.mpp == 4
+
+
+def test_levels_are_made_behind_the_window(window, tmp_path, monkeypatch):
+    monkeypatch.setattr("napari_ibd.slides.slide.MOST_PIXELS_AT_ONCE", 1000)
+    Image.fromarray(picture(width=4200, height=1000)).save(tmp_path / "a.jpg")
+    shown = []
+    window.desk.slide_changed.connect(lambda: shown.append(len(window.viewer.layers)))
+    window.drop(tmp_path / "a.jpg")
+    assert not any(shown)
+    [layer] = window.viewer.layers
+    assert [level.shape[1] for level in layer.data] == [4200, 2100, 1050]
+    assert window.screenshot().std() > 10
+    for downsample, level in [(1.7, 0), (1.9, 1)]:
+        window.viewer.scene.camera.zoom = 1 / downsample
+        window.screenshot()
+        assert layer.data_level == level

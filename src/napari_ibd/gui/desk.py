@@ -20,6 +20,7 @@ from napari_ibd.study.ratings import Rating, restored
 from napari_ibd.study.study import Study
 
 LOOK_FOR_NEWS_MS = 2000
+MAKING_LEVELS = "Making levels"
 PREPARING = "Loading the next slide"
 
 
@@ -28,6 +29,8 @@ class Desk(QObject):
     """The study is about to be closed."""
     study_changed = Signal()
     slide_changed = Signal()
+    levels_made = Signal()
+    """The slide in view is no longer slow to show."""
     result_changed = Signal()
     sheet_changed = Signal()
     """The result or the ratings of the slide in view."""
@@ -133,7 +136,7 @@ class Desk(QObject):
             def load(job: Job) -> None:
                 with suppress(IbdError):
                     opened = study.register.get(slide).open()
-                    opened.pyramid[-1][:]
+                    opened.warm_up(job)
                     job.post(setattr, self, "_ready", {slide: (opened, study.result(slide))})
 
             self.jobs.start(PREPARING, load, quiet=True)
@@ -216,10 +219,19 @@ class Desk(QObject):
         self.slide, self._ratings, self.unfinished = slide, ratings, False
         self.result = self.sheet = self._untaught = self._taught = None
         self.slide_changed.emit()
+        self.jobs.cancel(MAKING_LEVELS)
+        if slide and slide.slow_to_show:
+            self.jobs.start(MAKING_LEVELS, slide.warm_up, finally_=lambda: self._reveal(slide))
         if slide:
             self.deliver(slide.fingerprint, result)
         else:
             self._compose()
+
+    def _reveal(self, slide: Slide) -> None:
+        if slide is self.slide and slide.slow_to_show:  # The user has cancelled.
+            self._put(None, None)
+        elif slide is self.slide:
+            self.levels_made.emit()
 
     def _compose(self) -> None:
         self.result = result = self._untaught

@@ -27,7 +27,7 @@ def open_paths(desk: Desk, paths: Sequence[Path]) -> None:
             open_slide(first)  # One bad file is no reason to leave the study that is open.
         study = desk.study
         if not study or not was_named(study):
-            study = study_for(first, paths[0] if paths[0].is_dir() else first.parent)
+            study = study_for(first, first.parent if first == paths[0] else paths[0])
         slide = None
         with desk.noticing():
             slide = study.add(first)

@@ -78,7 +78,7 @@ class Palette:
             return np.array(255, np.float32)
         middle, peak = np.percentile(self._sample(), (50, 99.9), axis=0)
         if (middle < peak / 4).any():  # Signal on a dark field.
-            return np.where(peak > 0, peak, peak.max()).astype(np.float32)
+            return np.array(np.where(peak > 0, peak, peak.max()), np.float32)
         return np.array(2.0 ** ceil(log2(peak.max() or 1)), np.float32)
 
     def _sample(self) -> Array:

@@ -1,6 +1,7 @@
 """TIFF files of any layout, through tifffile: several times faster than through OpenSlide."""
 
 import re
+from collections.abc import Iterable
 from functools import partial
 from math import ceil
 from pathlib import Path
@@ -81,7 +82,7 @@ def _area(series: TiffPageSeries) -> int:
     return series.keyframe.imagewidth * series.keyframe.imagelength
 
 
-def _pyramid(base: TiffPageSeries, every: list[TiffPageSeries]) -> list[TiffPageSeries]:
+def _pyramid(base: TiffPageSeries, every: Iterable[TiffPageSeries]) -> list[TiffPageSeries]:
     """Levels are known by their shape, as MikroScan and others do not flag them.
 
     Beside a tiled image, untiled ones are its thumbnail, label and macro. An OME-TIFF declares

@@ -80,7 +80,8 @@ class Tiff:
         if key.compression == COMPRESSION.JPEG and not data.rstrip(b"\0").endswith(END_OF_JPEG):
             raise DamagedTile
         tables = page.jpegtables or key.jpegtables
-        return np.asarray(key.decode(data, index, jpegtables=tables, _fullsize=True)[0])[0]
+        decoded, *_ = key.decode(data, index, jpegtables=tables, _fullsize=True)
+        return np.squeeze(np.asarray(decoded), 0)
 
     def _read(self, offset: int, length: int) -> bytes:
         try:

@@ -10,6 +10,7 @@ from qtpy.QtCore import QObject, Signal
 
 from napari_ibd.core.geometry import placement
 from napari_ibd.gui.canvas import marks
+from napari_ibd.gui.canvas.detail import accept_nearly_fine_levels
 from napari_ibd.gui.desk import Desk
 from napari_ibd.gui.reader import slide_layer
 from napari_ibd.inference.result import Result
@@ -54,6 +55,7 @@ class Layers(QObject):
         self._layers: dict[str, Any] = {}
         self._filled: set[str] = set()
         desk.slide_changed.connect(self._show_slide)
+        desk.levels_made.connect(self._show_pixels)
         desk.result_changed.connect(self._show_result)
         desk.overlay_changed.connect(self._show_result)
         viewer.scene.camera.events.zoom.connect(self._fade_heat)
@@ -68,6 +70,7 @@ class Layers(QObject):
         """Take over a slide's layer that the reader made."""
         self._remove("slide")
         self._layers["slide"] = layer
+        accept_nearly_fine_levels(layer)
         self.viewer.layers.move(self.viewer.layers.index(layer), 0)
 
     def want(self, roles: set[str], wanted: bool) -> None:
@@ -112,7 +115,10 @@ class Layers(QObject):
     def _show_slide(self) -> None:
         self._filled.clear()
         self._update_visibility()
-        if slide := self.desk.slide:
+        self._show_pixels()
+
+    def _show_pixels(self) -> None:
+        if (slide := self.desk.slide) and not slide.slow_to_show:
             levels, options, _ = slide_layer(slide)
             if not slide.mpp:  # Layers in µm cannot share a viewer with one in pixels.
                 for role in ORDER[1:]:
@@ -217,6 +223,7 @@ class Layers(QObject):
             camera, layers = self.viewer.scene.camera, self.viewer.layers
             view = camera.center, camera.zoom
             self._layers[role] = layer = add(data, **options)
+            accept_nearly_fine_levels(layer)
             camera.center, camera.zoom = view
             above = [self[r] for r in ORDER[ORDER.index(role) + 1 :] if self._has(r)]
             if above:

@@ -35,6 +35,7 @@ class Overview(Panel):
         self.column.addWidget(self.map, alignment=Qt.AlignmentFlag.AlignHCenter)
         self.column.addWidget(row(fit, *self.buttons.values(), self.now, spacing=2))
         desk.slide_changed.connect(self._show_slide)
+        desk.levels_made.connect(self._show_slide)
         camera.moved.connect(self._follow)
 
     def _magnify(self, times: int) -> None:
@@ -48,8 +49,8 @@ class Overview(Panel):
 
     def _show_slide(self) -> None:
         slide = self.desk.slide
-        self.want(slide is not None)
-        if slide:
+        self.want(bool(slide and not slide.slow_to_show))
+        if slide and not slide.slow_to_show:
             scale = min(WIDTH / slide.width, HEIGHT / slide.height)
             size = (max(round(side * scale), 1) for side in (slide.width, slide.height))
             picture = resize(slide.pyramid[-1][:], *size)
