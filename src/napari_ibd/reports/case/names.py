@@ -37,7 +37,7 @@ class Names:
     def write_key(self, study: Study) -> None:
         owners = patients(study)
         raters = [rating.rater for rating in study.ratings_of()]
-        named = {"patient": owners.values(), "slide": owners.keys(), "rater": raters}
+        named = {"patient": [*owners.values()], "slide": [*owners], "rater": raters}
         rows = [
             (self(kind, name), kind, name)
             for kind, names in named.items()

@@ -96,7 +96,7 @@ def _summarise(study: Study, items: list[Item], progress: Reporter) -> Counter[M
 
 def _agreement(study: Study, names: Names) -> list[Agreement]:
     """Of blind ratings, with the model where it can join them; failing those, of all ratings."""
-    blind, found = Rated(study), []
+    blind, found = Rated(study), list[Agreement]()
     for rated, against in [(blind, ["model"]), (blind, []), (Rated(study, blind_only=False), [])]:
         with suppress(IbdError):
             found = found or rated.agreement(against=against, fleiss=True)
