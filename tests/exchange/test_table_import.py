@@ -42,6 +42,7 @@ def test_a_column_for_each_rater_needs_a_finding(table, study):
         ("biopsy,two,A,active,no", "row 3: section is 'two'"),
         ("biopsy,2,,active,no", "row 3: names no rater"),
         ("biopsy,2,a,active,no", "row 3: the rater 'a' is spelled otherwise"),
+        ("biopsy,2,A,active.,no", "row 3: the finding 'active.' is spelled otherwise"),
         ("biopsy.tiff,1,A,active,no", "row 3: A answered otherwise"),
     ],
 )
@@ -57,7 +58,7 @@ def test_a_cohort_does_not_pass_for_two_raters(table):
 
 
 def test_exported_ratings_serve_for_agreement(table, study, tmp_path):
-    table("id,section,A,B | biopsy,1,yes,yes | biopsy,2,no,yes", finding="active")
+    table("A,B,section,slide | yes,yes,1,biopsy | no,yes,2,biopsy", finding="active")
     ibd.export(study, tmp_path / "out")
     [entry] = ibd.agreement(tmp_path / "out" / "ratings.csv")
     assert entry.confusion == [[0, 1], [0, 1]]

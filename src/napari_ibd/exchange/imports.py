@@ -13,7 +13,6 @@ from napari_ibd.exchange.intake.rows import table_ratings
 from napari_ibd.exchange.intake.scores import take_scores
 from napari_ibd.exchange.names import Names
 from napari_ibd.exchange.readers.contents import UNCLASSIFIED, Contents
-from napari_ibd.exchange.readers.files import can_import as can_import
 from napari_ibd.exchange.readers.files import is_answers, read_file
 from napari_ibd.review.rounds.merge import merge_answers
 from napari_ibd.review.rounds.round import as_study

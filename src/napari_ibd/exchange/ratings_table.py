@@ -61,9 +61,11 @@ def category(cell: str) -> Category:
 
 
 def _by_answer(path: Path, table: pd.DataFrame, fewest_raters: int) -> pd.DataFrame:
-    first = table.columns[0]
+    first, *others = table.columns
+    if {"yes", "no"} & set(map(category, table[first])):  # A rater's column, so the ids come later.
+        first = next((name for name in others if name.casefold() in IDS[:2]), first)
     table = table[~table[first].str.fullmatch(FOOTERS)]
-    raters = [name for name in table.columns[1:] if name.casefold() not in NO_RATERS]
+    raters = [name for name in table.columns.drop(first) if name.casefold() not in NO_RATERS]
     if len(raters) < fewest_raters:
         raise IbdError(
             f"{path}: not a ratings table. Give it the columns item, rater, finding and value, "

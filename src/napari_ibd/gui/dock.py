@@ -9,7 +9,7 @@ from qtpy.QtGui import QDropEvent, QShowEvent
 from qtpy.QtWidgets import QMainWindow, QOpenGLWidget, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
 from napari_ibd.core.tables import is_table
-from napari_ibd.exchange.imports import can_import
+from napari_ibd.exchange.readers.files import can_import
 from napari_ibd.gui.analyse.tab import AnalyseTab
 from napari_ibd.gui.bookmark import Bookmark
 from napari_ibd.gui.canvas.camera import Camera
@@ -59,7 +59,7 @@ class Dock(QWidget):
         self.rate = RateTab(desk, self.camera, self.layers, Curtain(self))
         self.train = TrainTab(desk)
         self.rater = RaterName(desk, self.footer.who)
-        self.exchange = ExchangeMenu(desk)
+        self.exchange = ExchangeMenu(desk, self.camera, self.layers, self.analyse.models)
         self._lay_out(
             {"Analyse": self.analyse, "Review": self.review, "Rate": self.rate, "Train": self.train}
         )
@@ -75,6 +75,7 @@ class Dock(QWidget):
         for signal in (desk.sheet_changed, desk.overlay_changed):
             signal.connect(partial(show_ratings, desk, self.layers))
         review.edits.rated.connect(self.footer.dismiss)
+        self.rate.importable.connect(self.exchange.importing.take)
         self.rate.named.connect(self.rater.name.setText)
         self.rate.named.connect(self.rater.name.editingFinished)
         self.rate.rating.moved_on.connect(self.footer.dismiss)
@@ -136,7 +137,7 @@ class Dock(QWidget):
         return bool(paths)
 
     def take(self, paths: list[Path]) -> None:
-        """Slides, folders of them, a study, models, a cohort, a pack, or answers from one."""
+        """Slides, folders of them, a study, models, a cohort, a pack, or files to import."""
         self.footer.dismiss()
         if self.rate.take(paths):
             return
@@ -148,7 +149,8 @@ class Dock(QWidget):
         if others := [path for path in paths if path not in models + tables]:
             open_paths(self.desk, others)
         for folder in models:
-            self.analyse.models.add(folder)
+            if not self.exchange.models.take(folder):
+                self.analyse.models.add(folder)
 
     def _adopt_soon(self) -> None:
         QTimer.singleShot(0, self, self._adopt)

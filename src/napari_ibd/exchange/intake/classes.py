@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from unicodedata import normalize
 
 from napari_ibd.core.errors import IbdError
 from napari_ibd.exchange.readers.contents import UNCLASSIFIED
@@ -79,7 +80,7 @@ class Classes:
 
 def split(label: str) -> Meaning:
     """A class is a yes, unless it ends in an answer, as `active: no` and `nancy: 3` do."""
-    label = " ".join(label.split())
+    label = " ".join(normalize("NFC", label).split())
     if found := re.fullmatch(r"(?ai)(.+?) ?: ?(yes|no|unsure|-?\d{1,18})", label):
         return found[1], as_value(found[2].lower())
     return label, "yes"
@@ -90,4 +91,4 @@ def as_value(text: str) -> str | int:
 
 
 def _plain(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return " ".join(normalize("NFC", name).casefold().split())

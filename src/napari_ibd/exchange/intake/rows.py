@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import shapely
 
@@ -32,7 +33,10 @@ def table_ratings(
     """A cell that cannot be understood stops it all. A row of another slide is only left out."""
     path, outlines = receipt.path, cache(names.study.outlines)
     table = table.assign(rater=table["rater"].replace("", rater or ""))
-    check_spelling(path, table["rater"])
+    exported = "scope" in table  # Then its spellings are meant, and its numbers are grades.
+    if not exported:
+        check_spelling(path, table["rater"])
+        check_spelling(path, table["finding"].str.casefold())
     if not any(table["finding"]) and set(table["rater"].str.casefold()) & set(KNOWN):
         raise IbdError(f"{path}: its columns are findings, as a cohort's are. Use `cohort` on it.")
     made: dict[str, Rating] = {}
@@ -51,8 +55,7 @@ def table_ratings(
             raise type(error)(f"{path}, row {number}: {error}") from error
     if strangers:
         receipt.remarks.append(f"To add first: {listed(map(repr, dict.fromkeys(strangers)))}.")
-    # An exported table spells out yes and no, so its numbers are grades.
-    return list(made.values()) if "scope" in table else _ones_as_yes(list(made.values()))
+    return list(made.values()) if exported else _ones_as_yes(list(made.values()))
 
 
 def _target(entry: Entry, cells: Cells, outlines: Any) -> Target:
@@ -70,7 +73,8 @@ def _target(entry: Entry, cells: Cells, outlines: Any) -> Target:
 
 def _polygon(text: str) -> shapely.Geometry:
     flat = re.fullmatch(r"(MULTI)?POLYGON[-+\d\s.,()e]+", text)
-    shape = shapely.from_wkt(text, on_invalid="ignore") if flat else None
+    with np.errstate(over="ignore"):
+        shape = shapely.from_wkt(text, on_invalid="ignore") if flat else None
     if shape is None or not (abs(shapely.get_coordinates(shape)) < FARTHEST).all():
         raise IbdError("polygon is no whole polygon. Import the table as it was exported.")
     return tidy(shape)

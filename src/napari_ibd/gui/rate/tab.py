@@ -7,7 +7,7 @@ from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QStackedWidget
 
 from napari_ibd.core.errors import IbdError
-from napari_ibd.exchange.imports import can_import, import_file
+from napari_ibd.exchange.readers.files import can_import
 from napari_ibd.gui.agreement.panel import AgreementPanel
 from napari_ibd.gui.canvas.camera import Camera
 from napari_ibd.gui.canvas.layers import Layers
@@ -29,6 +29,8 @@ OPEN_ROUND = "round of {}"
 class RateTab(QStackedWidget):
     named = Signal(str)
     """Who is rating."""
+    importable = Signal(list)
+    """Files that were dropped, outside a round, for the study to take in."""
 
     def __init__(self, desk: Desk, camera: Camera, layers: Layers, curtain: Curtain) -> None:
         super().__init__()
@@ -50,7 +52,7 @@ class RateTab(QStackedWidget):
             if self.curtain.drawn:
                 raise IbdError("Nothing can be opened during a blind round. Stop, and leave it.")
             if all(map(can_import, paths)):  # First, as answers may have been saved in their pack.
-                self._import(paths)
+                self.importable.emit(paths)
             elif pack := next(filter(is_pack, paths), None):
                 self.enter(Pack(pack))
             else:
@@ -62,13 +64,6 @@ class RateTab(QStackedWidget):
             self.curtain.draw(blinded.study if isinstance(blinded, Hosted) else self.desk.study)
             self.setCurrentWidget(self.cover)
             self.cover.open(blinded)
-
-    def _import(self, paths: list[Path]) -> None:
-        if not (study := self.desk.study):
-            raise IbdError("Answers go into a study. Open the one that the pack was made from.")
-        said = [import_file(path, study) for path in paths]
-        self.desk.sync()
-        self.desk.told.emit("\n".join(said))
 
     def _resume(self, folder: Path) -> bool:
         """Straight into the round, or opening the study would show the rater its calls."""
