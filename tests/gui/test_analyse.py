@@ -66,7 +66,7 @@ def test_each_step_runs_alone_and_a_new_rule_runs_no_network(
         window.press(f"▾ {step}")
         assert told in tab.summary.text()
         assert window.viewer.layers[layer].visible
-    monkeypatch.delattr(Engine, "run")
+    monkeypatch.delattr(Engine, "_read_and_run")
     window.press("▸ Aggregation")
     tab.aggregation.kind.value, tab.aggregation.k.value = "top-k", 1
     window.press("Make the calls")
@@ -82,10 +82,12 @@ def test_heat_streams_in_and_cancel_leaves_no_half_result(window, biopsy_file, m
 
     from napari_ibd.gui.analyse import running
 
-    run, go_on, batches = Engine.run, Event(), iter(range(99))
+    run, go_on, batches = Engine._read_and_run, Event(), iter(range(99))
     monkeypatch.setattr(running, "REDRAW_EVERY_S", 0)
     monkeypatch.setattr(
-        Engine, "run", lambda *given: (next(batches) < 3 or go_on.wait(60)) and run(*given)
+        Engine,
+        "_read_and_run",
+        lambda *given: (next(batches) < 3 or go_on.wait(60)) and run(*given),
     )
     window.drop(biopsy_file, model)
     window.dock.analyse.analyse.click()
