@@ -15,7 +15,7 @@ def test_the_menu_writes_a_patients_report_and_opens_it(
 
     def choose(text):
         menu.aboutToShow.emit()
-        [entry] = [entry for entry in menu.actions() if entry.text().startswith(text)]
+        [entry] = [entry for entry in menu.actions() if entry.text() == f"{text}…"]
         entry.trigger()
         window.settle()
 
@@ -26,7 +26,6 @@ def test_the_menu_writes_a_patients_report_and_opens_it(
     study.describe(biopsy_file, patient="Quirke")
     choose("Report of this patient")
     assert "<title>Patient Quirke" in page.read_text(encoding="utf-8")
-    choose("Use codes")
-    choose("Report of the study")
+    choose("Report of the study, with codes")
     assert "Quirke" not in page.read_text(encoding="utf-8")
     assert (opened, window.complaints) == ([page.as_posix()] * 2, [])

@@ -1,5 +1,7 @@
 """The reports of a patient and of the study, in the menu for files."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,28 +15,32 @@ from napari_ibd.study.study import Study
 if TYPE_CHECKING:
     from napari_ibd.gui.exchange.menu import ExchangeMenu
 
+TIPS = {
+    False: "One page to read or print.",
+    True: "Patients, slides and raters get codes, and notes are left out.",
+}
+
 
 class Reports:
     def __init__(self, menu: ExchangeMenu) -> None:
         self.menu, self.desk = menu, menu.desk
-        menu.add(
-            "Report of this patient…",
-            "One page to read or print. Name the slide's patient under Analyse first.",
-            lambda: self._write(self._patient()),
-            self._patient,
-        )
-        menu.add("Report of the study…", "One page to read or print", lambda: self._write(None))
-        self.codes = menu.menu().addAction("Use codes for names in reports")
-        self.codes.setToolTip("For patients, slides and raters. Notes are left out.")
-        self.codes.setCheckable(True)
+        for codes, tip in TIPS.items():
+            end = f"{', with codes' * codes}…"
+            menu.add(
+                f"Report of this patient{end}",
+                f"{tip} Name the slide's patient under Analyse first.",
+                partial(self._write, codes, self._patient),
+                self._patient,
+            )
+            menu.add(f"Report of the study{end}", tip, partial(self._write, codes, lambda: None))
         menu.menu().addSeparator()
 
     def _patient(self) -> str | None:
         study, slide = self.desk.study, self.desk.slide
         return study.details(slide).get("patient") if study and slide else None
 
-    def _write(self, patient: str | None) -> None:
-        study, codes = self.desk.study, self.codes.isChecked()
+    def _write(self, codes: bool, whose: Callable[[], str | None]) -> None:
+        study, patient = self.desk.study, whose()
         assert study is not None
         offered = str(study.folder / "report.html")
         if chosen := QFileDialog.getSaveFileName(self.menu, "The report", offered, "*.html")[0]:
