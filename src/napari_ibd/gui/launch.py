@@ -56,11 +56,13 @@ def _window() -> Iterator[Dock]:
 
 def furnish(viewer: Any) -> Dock:
     """Give the slide all the room that the dock leaves. The Window menu brings the rest back."""
-    from qtpy.QtWidgets import QDockWidget
+    from qtpy.QtWidgets import QDockWidget, QStatusBar
 
     dock = dock_of(viewer)
     for other in dock.window().findChildren(QDockWidget):
         other.setVisible(other.isAncestorOf(dock))
+    for bar in dock.window().findChildren(QStatusBar):
+        bar.hide()  # The legend has the value under the pointer.
     return dock
 
 

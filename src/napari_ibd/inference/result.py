@@ -84,6 +84,8 @@ class Result:
                 notes.append(f"No call from {scores.model.name}: {reason}.")
             elif scores.model:
                 notes += guard_notes(scores)
+            if note := scores.made.get("note"):
+                notes.append(note)
             if scores.model and self.was_seen(scores.findings[0].name):
                 notes.append(f"{scores.model.name} was trained on this patient: no test of it.")
         stuck = "Every patch scores alike for {}. Check the model's input range."

@@ -43,6 +43,7 @@ class Gallery(QWidget):
         self.view.selectionModel().selectionChanged.connect(self._select)
         self.view.doubleClicked.connect(lambda index: self.opened.emit(index.row()))
         desk.study_changed.connect(self._start_over)
+        desk.slide_changed.connect(self._follow_slide)
         desk.result_changed.connect(self._follow_result)
         desk.overlay_changed.connect(self._follow_finding)
         desk.stored.connect(self._follow_ratings)
@@ -109,6 +110,10 @@ class Gallery(QWidget):
         if self.desk.finding != self._query.finding:
             self.order.setCurrentText(Order.HEAT)
             self._ask()
+
+    def _follow_slide(self) -> None:
+        if self.scope.currentText() != STUDY:
+            self.view.scrollToTop()
 
     def _follow_result(self) -> None:
         if self.scope.currentText() != STUDY:
