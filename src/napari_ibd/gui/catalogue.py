@@ -53,7 +53,7 @@ class Catalogue(QObject):
         return News(results, rated)
 
     def put(self, slide: str, sheet: Sheet | None) -> None:
-        self._put(slide, sheet and Summary.of(sheet))
+        self._put(slide, Summary.of(sheet) if sheet else None)
 
     def summarise(self, study: Study, slides: Iterable[str]) -> None:
         """In the background, as a thousand results take a while to read."""

@@ -82,9 +82,11 @@ class Dock(QWidget):
         self.train.trained.connect(analyse.models.choose_only)
         self.tabs.currentChanged.connect(self._follow_tab)
         review.teaching.saved.connect(analyse.models.offer)
-        review.edits.restored.connect(
-            desk.slot(lambda: desk.result.findings and analyse.score_this_slide())
-        )
+        review.edits.restored.connect(desk.slot(self._score_restored))
+
+    def _score_restored(self) -> None:
+        if self.desk.result and self.desk.result.findings:
+            self.analyse.score_this_slide()
 
     def _follow_tab(self) -> None:
         self.display.setVisible(self.pages.currentWidget() in (self.analyse, self.review))
@@ -107,15 +109,11 @@ class Dock(QWidget):
         """Only now is there a window around the dock."""
         window = self.window()
         if self.canvas is None and isinstance(window, QMainWindow):
-            self.canvas = window.centralWidget().findChild(QOpenGLWidget)
+            self.canvas = (window.centralWidget() or window).findChild(QOpenGLWidget)
             if self.canvas:
-                for widget in (
-                    self.review.pointer,
-                    self.analyse.brush.trail,
-                    self.legend,
-                    self.overview,
-                ):
-                    widget.float_over(self.canvas)
+                drawing = self.review.pointer, self.analyse.brush.trail
+                for panel in (*drawing, self.legend, self.overview):
+                    panel.float_over(self.canvas)
             for widget in (window, *window.findChildren(QWidget)):
                 if widget.acceptDrops():
                     widget.installEventFilter(self)
@@ -125,7 +123,7 @@ class Dock(QWidget):
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """Take dropped slides and folders, or napari would ask which reader to use."""
         if event.type() == QEvent.Type.Close and watched is self.window():
-            QTimer.singleShot(0, self, lambda: watched.isVisible() or self.desk.close())
+            QTimer.singleShot(0, self, self._close_if_gone)
         if not isinstance(event, QDropEvent):
             return False
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
@@ -135,6 +133,11 @@ class Dock(QWidget):
             if event.type() == QEvent.Type.Drop:
                 self.take(paths)
         return bool(paths)
+
+    def _close_if_gone(self) -> None:
+        """napari may have asked, and been told to stay."""
+        if not self.window().isVisible():
+            self.desk.close()
 
     def take(self, paths: list[Path]) -> None:
         """Slides, folders of them, a study, models, a cohort, a pack, or files to import."""

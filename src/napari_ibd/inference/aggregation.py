@@ -46,6 +46,7 @@ def aggregate(
         return Verdict(0, 0, nan, NOT_ASSESSED)
     p = probability(logits[scored])
     above = int((p > rule.threshold).sum())
+    score: float | Array
     match rule.kind:
         case "majority" | "mean":
             score = p.mean()

@@ -55,7 +55,7 @@ def _agree(model: Model, exact: list[Outputs], quick: list[Outputs]) -> bool:
         return np.array([f.calibration(own) for f, own in zip(findings, logits, strict=True)])
 
     if model.summary:
-        distances = (model.summary.distance(joined(outputs)) for outputs in (exact, quick))
-        if not np.allclose(*distances, rtol=DISTANCE, atol=0):
+        true, rough = (model.summary.distance(joined(outputs)) for outputs in (exact, quick))
+        if not np.allclose(rough, true, rtol=DISTANCE, atol=0):
             return False
     return np.allclose(log_odds(exact), log_odds(quick), rtol=0, atol=LOG_ODDS)

@@ -86,13 +86,13 @@ class Overlay:
     def levels(self, result: Result) -> list[Heat]:
         """A pyramid whose levels halve exactly, the finest near the tissue mask's own scale."""
         tissue = result.tissue
-        source = self._source(result)
+        source = finest = self._source(result)
         if isinstance(source, Heatmap):
             least = source.pixels if source.cells is None else 1
             doublings = max(round(log2(source.grid.stride_um / least / tissue.mpp)), 0)
             finest = source.at(least * 2**doublings)
         else:
-            finest, doublings = source, 16
+            doublings = 16
         count = min(max(ceil(log2(max(finest.shape) / TOP_LEVEL)), 0), doublings)
         rows, columns = (ceil(side / 2**count) for side in finest.shape)
         return [

@@ -140,7 +140,7 @@ class _Boxes:
             if top < bottom:
                 band = raster[top:bottom].view(np.uint8)
                 row[1:] = cv2.reduce(band, 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S).cumsum()
-        return np.asarray(sums[:, rights] - sums[:, lefts]).ravel() / self.area
+        return np.asarray((sums[:, rights] - sums[:, lefts]) / self.area).ravel()
 
     def commonest(self, numbers: Array, where: Array) -> Array:
         """The commonest number other than 0 in each chosen patch; 0 where there is none."""

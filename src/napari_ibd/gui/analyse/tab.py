@@ -116,7 +116,7 @@ class AnalyseTab(QScrollArea):
             lambda job: running.analyse(
                 job, desk, study, plan, entries, focus, self.device_chosen.emit
             ),
-            finally_=lambda: desk.unfinished and desk.reload_result(),
+            finally_=lambda: desk.reload_result() if desk.unfinished else None,
         )
 
     def _preview(self, count: Callable[[Result], str], *roles: str) -> None:

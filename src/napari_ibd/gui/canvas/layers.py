@@ -214,11 +214,12 @@ class Layers(QObject):
         self._filled.add(role)
         if self._has(role):
             layer = self[role]
-            layer.visible = False  # So that it is read once, and not after each change.
+            names = options.keys() - {"rgb", "multiscale", "cache"}
+            if names := {n for n in names if not np.array_equal(getattr(layer, n), options[n])}:
+                layer.visible = False  # So that it is read once, and not after each change.
             layer.data = data
-            for name in options.keys() - {"rgb", "multiscale", "cache"}:
-                if not np.array_equal(getattr(layer, name), options[name]):
-                    setattr(layer, name, options[name])
+            for name in names:
+                setattr(layer, name, options[name])
         else:
             camera, layers = self.viewer.scene.camera, self.viewer.layers
             view = camera.center, camera.zoom

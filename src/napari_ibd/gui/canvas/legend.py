@@ -48,7 +48,8 @@ class Legend(Panel):
         if overlay.kind is Kind.CELLULARITY:
             return f"{value:.0%} nuclei here"
         probability = result.probability(overlay.finding)
-        p = probability.window(*(int(at * mpp // probability.mpp) for at in (x, y)), 1, 1)[0, 0]
+        column, line = (int(at * mpp // probability.mpp) for at in (x, y))
+        p = probability.window(column, line, 1, 1)[0, 0]
         heat = "" if overlay.kind is Kind.PROBABILITY else f"heat {value:.2f}, "
         return f"{heat}probability {p:.2f}"
 

@@ -44,7 +44,7 @@ def _describe(sheet: Sheet, finding: str, number: int | None) -> tuple[str, str,
     else:
         title, model = "Whole slide", model_call(sections)
         reviewed = sheet.slide(finding) or reviewed_call(section.call for section in sections)
-    return f"{title}: {finding}", f"Model: {model or 'none'}{seen}", f"Reviewed: {reviewed or '–'}"
+    return title, f"Model: {model or 'none'}{seen}", f"Reviewed: {reviewed or '–'}"
 
 
 def _figures(section: Reviewed) -> tuple[str, str]:

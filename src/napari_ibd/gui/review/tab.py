@@ -54,7 +54,7 @@ class ReviewTab(QWidget):
 
     def _keys(self) -> Keys:
         rate, go = self.edits.rate, self.go
-        keys = {
+        keys: dict[str, tuple[str, Callable[[], object]]] = {
             "J": ("Next patch in the gallery's order", partial(go.step_patch, 1)),
             "K": ("Back a patch", partial(go.step_patch, -1)),
             "S": ("Next section, worst first", partial(go.step_section, 1)),

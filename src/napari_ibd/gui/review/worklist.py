@@ -51,7 +51,9 @@ class Worklist(QWidget):
         self.sort = combo("With no model, the worst first is by anatomy", self._rebuild, *ORDERS)
         self.sort.setMinimumWidth(112)
         self.only.setMinimumWidth(100)
-        self.tree = QTreeWidget(uniformRowHeights=True, indentation=12)
+        self.tree = QTreeWidget()
+        self.tree.setUniformRowHeights(True)
+        self.tree.setIndentation(12)
         self.tree.setHeaderLabels(HEADERS)
         self.tree.setToolTip("Done counts the sections that have a reviewed result")
         self.tree.header().setStretchLastSection(False)
@@ -65,7 +67,7 @@ class Worklist(QWidget):
         self._settle.timeout.connect(self._resort)
         desk.catalogue.changed.connect(self._rebuild)
         desk.catalogue.item_changed.connect(self._update)
-        desk.overlay_changed.connect(lambda: self._finding == desk.finding or self._rebuild())
+        desk.overlay_changed.connect(self._follow_finding)
         selection.changed.connect(self._follow)
 
     def _listed(self) -> dict[str, list[str]]:
@@ -78,6 +80,10 @@ class Worklist(QWidget):
             if words in text and wanted(item.sections(finding)):
                 patients[item.details.get("patient", "")].append(item.entry.fingerprint)
         return patients
+
+    def _follow_finding(self) -> None:
+        if self._finding != self.desk.finding:
+            self._rebuild()
 
     def _resort(self) -> None:
         if [key for keys in self._listed().values() for key in keys] != self.order:
@@ -118,22 +124,21 @@ class Worklist(QWidget):
         if line.childCount() != len(sections):
             line.takeChildren()
             line.addChildren([QTreeWidgetItem() for _ in sections])
-        for number, section in enumerate(sections, 1):
-            child = line.child(number - 1)
+        for number, (child, section) in enumerate(zip(_children(line), sections, strict=True), 1):
             _write(child, f"Section {number}", [section], section.call)
             _flag(child, flags.get(number, ""))
             child.setText(1, section.model.call if section.model else "")
             child.setData(0, PLACE, (key, number))
 
     def _fill_patient(self, line: QTreeWidgetItem) -> None:
-        keys = [line.child(index).data(0, PLACE)[0] for index in range(line.childCount())]
+        keys = [child.data(0, PLACE)[0] for child in _children(line)]
         items = [self.desk.catalogue.items[key] for key in keys]
         sections = [section for item in items for section in item.sections(self._finding)]
         rated = reviewed_call(item.rating(self._finding) for item in items)
         _write(line, line.text(0), sections, rated)
 
     def _click(self, line: QTreeWidgetItem) -> None:
-        self.chosen.emit(*(line.data(0, PLACE) or line.child(0).data(0, PLACE)))
+        self.chosen.emit(*(line.data(0, PLACE) or _children(line)[0].data(0, PLACE)))
 
     def _follow(self) -> None:
         if self.desk.slide and (line := self._rows.get(self.desk.slide.fingerprint)):
@@ -148,6 +153,10 @@ def _flag(line: QTreeWidgetItem, why: str) -> None:
     if why:
         line.setText(0, f"⚠ {line.text(0)}")
         line.setToolTip(0, line.toolTip(0) + plain(why))
+
+
+def _children(line: QTreeWidgetItem) -> list[QTreeWidgetItem]:
+    return list(filter(None, map(line.child, range(line.childCount()))))
 
 
 def _write(line: QTreeWidgetItem, name: str, sections: list[Reviewed], rated: str) -> None:

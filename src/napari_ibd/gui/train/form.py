@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from magicgui.types import FileDialogMode
 from magicgui.widgets import (
     CheckBox,
     ComboBox,
@@ -47,7 +48,9 @@ class Basics(Container[Any]):
             label="Validation", choices=list(VALIDATIONS), tooltip="Who the figures come from"
         )
         self.out = FileEdit(
-            mode="w", label="Model", tooltip="The new model's folder. Left empty, one in the study."
+            mode=FileDialogMode.OPTIONAL_FILE,
+            label="Model",
+            tooltip="The new model's folder. Left empty, one in the study.",
         )
         super().__init__()
         self.extend([self.cohort, self.findings, self.recipe, self.validation, self.out])

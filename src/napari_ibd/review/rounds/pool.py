@@ -131,8 +131,8 @@ class _Slide:
 
     def _patches(self, patches: Patches, finding: str, source: str) -> Array:
         if source == LABELS:
-            return np.take(
-                [UNKNOWN, *self._sections(finding, source)], patches.table["section"].array
+            return np.asarray(
+                np.take([UNKNOWN, *self._sections(finding, source)], patches.table["section"].array)
             )
         if self.result and self._scored(finding):
             calls = self.result.patch_calls(finding)

@@ -49,7 +49,7 @@ class _Evidence:
         self.section_of = patches.table["section"].to_numpy() if patches else np.ones(1, int)
 
     def by_patch(self, sections: Array) -> Array:
-        return np.asarray(np.append(SILENT, sections)[self.section_of])
+        return np.asarray(np.asarray(np.append(SILENT, sections)[self.section_of]))
 
     def training(self) -> tuple[Array, Array]:
         rated = self._rated("slide")
