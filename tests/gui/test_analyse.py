@@ -82,13 +82,15 @@ def test_heat_streams_in_and_cancel_leaves_no_half_result(window, biopsy_file, m
 
     from napari_ibd.gui.analyse import running
 
-    run, go_on, batches = Engine._read_and_run, Event(), iter(range(99))
+    score, go_on = Engine.score, Event()
+
+    def stalling(*given):
+        for count in score(*given):
+            yield count
+            go_on.wait(60)
+
     monkeypatch.setattr(running, "REDRAW_EVERY_S", 0)
-    monkeypatch.setattr(
-        Engine,
-        "_read_and_run",
-        lambda *given: (next(batches) < 3 or go_on.wait(60)) and run(*given),
-    )
+    monkeypatch.setattr(Engine, "score", stalling)
     window.drop(biopsy_file, model)
     window.dock.analyse.analyse.click()
     heat, cancel = window.dock.layers, window.dock.footer.cancel

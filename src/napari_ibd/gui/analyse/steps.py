@@ -91,7 +91,7 @@ class InferenceStep(_Step):
         self.precision = ComboBox(
             label="Precision",
             choices=["fp32", "fp16", "int8"],
-            tooltip="fp16 is quicker on a GPU and int8 on a CPU. Both change probabilities a little.",
+            tooltip="fp16 suits a GPU and int8 a CPU. Both change probabilities a little.",
         )
         self.cam = CheckBox(text="Grad-CAM", value=True, tooltip="Keep where each model looks")
         fields = self.device, self.precision, self.cam
