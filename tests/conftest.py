@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+# Tests run exported models in ONNX Runtime, which would report to its maker.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 
 @pytest.fixture(scope="session")
 def data():

@@ -35,12 +35,19 @@ class Graph:
         rest = f"4={weight.shape[-1] // 2} 5=1 6={weight.size} 9={activation}"
         return self.add("Convolution", [blob], f"{shape} {rest}")[0]
 
+    def round_last(self, weight_steps: Array, input_step: float) -> None:
+        """Run the last convolution in int8, with these steps between whole numbers."""
+        self.lines[-1] += " 8=2"
+        self.weights += [np.float32(1 / steps).tobytes() for steps in (weight_steps, input_step)]
+
     def text(self) -> str:
         return "\n".join(["7767517", f"{len(self.lines)} {self.blobs}", *self.lines, ""])
 
 
 class Runner:
-    """A graph, ready to run in full precision. Each call takes one core, and threads share it."""
+    """A graph, ready to run with none of ncnn's half precisions.
+
+    Each call takes one core, and threads share it."""
 
     def __init__(self, graph: Graph) -> None:
         self._weights = b"".join(graph.weights)  # ncnn points into these, so they must stay.

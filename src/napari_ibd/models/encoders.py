@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from huggingface_hub.constants import HF_HUB_CACHE
 from safetensors import SafetensorError
 from torch import nn
 
@@ -26,7 +27,8 @@ def load_encoder(name: str, feed: Feed) -> Model:
     except (OSError, ValueError, KeyError, RuntimeError, AssertionError, SafetensorError) as error:
         raise ModelError(
             f"{name}: this encoder cannot be loaded at {feed.size} px ({in_brief(error)}). Check "
-            "the name and the connection, or give a folder with timm's config.json and weights."
+            f"the name and the connection. Offline, copy {HF_HUB_CACHE} from a computer that has "
+            "used it, or train with a folder that holds timm's config.json and weights."
         ) from error
 
 

@@ -43,11 +43,9 @@ class ResNet18(SplitNetwork):
 
     def int8_runner(self, feed: Feed, sample: Pixels) -> Runner:
         """On the CPU, calibrated on `sample`. The head stays in full precision."""
-        from napari_ibd.models.int8 import Int8Trunk
-
         network = deepcopy(self).eval().requires_grad_(False)
         network._fold_norms()
-        network.trunk = Int8Trunk(network.trunk, as_input(torch.from_numpy(sample), feed))
+        network.trunk = WinogradTrunk(network.trunk, as_input(torch.from_numpy(sample), feed))
         return TorchRunner(network, feed, Device("cpu", "CPU"))
 
     def _fold_norms(self) -> None:

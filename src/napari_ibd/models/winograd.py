@@ -10,18 +10,33 @@ import torch
 from torch import Tensor, nn
 
 from napari_ibd.core.graph import RELU, Graph, Runner
+from napari_ibd.core.values import Array
+
+LARGEST_BYTE = 127
 
 
 class WinogradTrunk(nn.Module):
-    """From a trunk whose batch norms are folded. Each call takes one core, and threads share it."""
+    """From a trunk whose batch norms are folded. Each call takes one core, and threads share it.
 
-    def __init__(self, trunk: Any) -> None:
+    With a `sample` of inputs it convolves in int8, over the ranges that the sample reaches.
+    """
+
+    def __init__(self, trunk: Any, sample: Tensor | None = None) -> None:
         super().__init__()
-        graph = Graph()
+        graph, seen = Graph(), {} if sample is None else _inputs_of(trunk, sample)
 
         def convolve(blob: str, layer: Any, activation: int = 0) -> str:
             weight, bias = layer.weight.numpy(), layer.bias.numpy()
-            return graph.convolve(blob, weight, bias, layer.stride[0], activation)
+            if layer not in seen:
+                return graph.convolve(blob, weight, bias, layer.stride[0], activation)
+            largest, mean = seen[layer]
+            steps = np.abs(weight).max((1, 2, 3), keepdims=True).clip(1e-6) / LARGEST_BYTE
+            rounded = np.rint(weight / steps) * steps
+            # Rounding shifts each channel's mean, which the bias can put right.
+            bias = bias - (rounded - weight).sum((2, 3)) @ mean
+            blob = graph.convolve(blob, rounded, bias, layer.stride[0], activation)
+            graph.round_last(steps, largest / LARGEST_BYTE)
+            return blob
 
         blob = convolve(graph.input, trunk.conv1, RELU)
         [blob] = graph.add("Pooling", [blob], "0=0 1=3 2=2 3=1 5=1")  # max, 3 x 3, stride 2, padded
@@ -35,3 +50,17 @@ class WinogradTrunk(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         return torch.from_numpy(np.stack(list(map(self._run, inputs.contiguous().numpy()))))
+
+
+def _inputs_of(trunk: Any, sample: Tensor) -> dict[nn.Module, tuple[float, Array]]:
+    """For each convolution but the first, its largest input and each channel's mean."""
+    seen = {}
+
+    def note(layer: nn.Module, inputs: tuple[Tensor]) -> None:
+        seen[layer] = max(inputs[0].amax().item(), 1e-3), inputs[0].mean((0, 2, 3)).numpy()
+
+    for layer in trunk.modules():
+        if isinstance(layer, nn.Conv2d) and layer is not trunk.conv1:
+            layer.register_forward_pre_hook(note)
+    trunk(sample)
+    return seen
