@@ -68,12 +68,13 @@ def take(
     """`rater` made what names no rater, and `author` can undo the import."""
     path, rater = contents.path, " ".join((rater or "").split())
     receipt = Receipt(path, contents.skipped.copy())
-    names, classes = Names(study), Classes(mapping, known_findings(study))
-    made = []
+    names, made = Names(study), []
     if contents.rows is not None:
+        classes = Classes(mapping, known_findings(study, names.entries))
         made = table_ratings(contents.rows, names, classes, rater, receipt)
     elif contents.annotations or contents.tiles:
         entry, tiles = entry or names.slide_of(path), contents.tiles
+        classes = Classes(mapping, known_findings(study, [entry]))
         cropped = contents.cropped and (contents.annotations or (tiles and tiles.cropped))
         shift = _shift(contents, entry, receipt, cropped=bool(cropped) and not uncropped)
         if tiles:

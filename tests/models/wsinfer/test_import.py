@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import onnxruntime
 import pytest
 import timm
 import torch
@@ -109,6 +110,19 @@ def test_any_network_of_timm_analyses_a_slide(tmp_path, slide):
     patches = result.patches.dropna(subset="p_normal")
     assert (patches["p_normal"] + patches["p_abnormal"]).tolist() == pytest.approx([1] * 48)
     assert np.isfinite(result.cam("abnormal")[:]).any()
+
+
+def test_a_softmax_survives_the_way_to_onnx(tmp_path):
+    torch.manual_seed(0)
+    theirs = timm.create_model("test_resnet", num_classes=3, zero_init_last=False).eval()
+    model = ibd.import_model(
+        zoo_folder(tmp_path / "a", "test_resnet", theirs.state_dict(), [*"abc"])
+    )
+    [path] = ibd.export_model(model, tmp_path, "onnx")
+    pixels = torch.rand(1, 3, 64, 64)
+    _, exported = onnxruntime.InferenceSession(path).run(None, {"pixels": pixels.numpy()})
+    expected = theirs(torchvision.transforms.Normalize(MEAN, STD)(pixels)).softmax(1)
+    np.testing.assert_allclose(exported, expected.detach(), atol=1e-5)
 
 
 def test_the_real_config_feeds_as_wsinfer_does(data):

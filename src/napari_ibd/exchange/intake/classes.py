@@ -9,6 +9,7 @@ from napari_ibd.exchange.readers.contents import UNCLASSIFIED
 from napari_ibd.review.corrections import findings_of
 from napari_ibd.study.cohort.labels import KNOWN
 from napari_ibd.study.ratings import ARTIFACT
+from napari_ibd.study.register import Entry
 from napari_ibd.study.study import Study
 
 SKIP = "skip"
@@ -30,8 +31,9 @@ def parse_mapping(entries: Iterable[str]) -> dict[str, str]:
     return dict(pairs)
 
 
-def known_findings(study: Study) -> list[str]:
-    listings = filter(None, map(study.results.listing, study.results.analysed()))
+def known_findings(study: Study, entries: Iterable[Entry]) -> list[str]:
+    """The study's own, and those of the models that ran on these slides."""
+    listings = filter(None, (study.results.listing(entry.fingerprint) for entry in entries))
     scored = [name for listing in listings for own in listing.scores.values() for name in own]
     return list(dict.fromkeys([*scored, *findings_of(study), *KNOWN, ARTIFACT]))
 

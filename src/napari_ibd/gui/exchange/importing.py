@@ -70,17 +70,18 @@ class Importing:
             self._tell(said)
         if not files:
             return
-        meanings: dict[str, tuple[QComboBox, str]] = {}
+        meanings: dict[str, QComboBox] = {}
 
         def start() -> None:
-            chosen = {name: box.currentText().strip() for name, (box, _) in meanings.items()}
-            mapping = {n: text or "skip" for n, text in chosen.items() if text != meanings[n][1]}
+            chosen = {name: box.currentText().strip() for name, box in meanings.items()}
+            mapping = {name: text or "skip" for name, text in chosen.items() if text != name}
             self._import(study, files, mapping, rater.text(), uncropped.isChecked())
 
         self.dialog = dialog = Asking(self.menu, "Import into the study", "Import", start)
         [(first, entry), *rest] = files.items()
         onto = f" onto {entry.name}" if entry and first.rows is None else ""
-        dialog.say(f"{len(files)} files" if rest else f"{first.path.name}{onto}")
+        what = f"{len(files)} files" if rest else f"{first.path.name}{onto}"
+        dialog.say(f"{what}. Choose the finding that each class stands for.")
         classes = sum((contents.classes() for contents in files), Counter[str]())
         unnamed = set().union(*(contents.unclassified() for contents in files))
         tip = "The finding that this class stands for. Type any other."
@@ -89,7 +90,7 @@ class Importing:
             box = dialog.ask(f"{shorten(name, 40)} ({count})", tip, QComboBox(editable=True))
             default = "skip" if name in unnamed or name.endswith("*") else name
             box.addItems(list(dict.fromkeys([default, *answers, "artifact", "skip"])))
-            meanings[name] = box, default
+            meanings[name] = box
         rater = dialog.ask("Rater", "For all that names no rater", QLineEdit(self.desk.rater))
         uncropped = QCheckBox("The QuPath project was made with --no-crop")
         if any(contents.cropped for contents in files):
