@@ -12,8 +12,9 @@ from napari_ibd.exchange.intake.receipt import Receipt
 from napari_ibd.exchange.intake.rows import table_ratings
 from napari_ibd.exchange.intake.scores import take_scores
 from napari_ibd.exchange.names import Names
+from napari_ibd.exchange.readers.choice import read_file
 from napari_ibd.exchange.readers.contents import UNCLASSIFIED, Contents
-from napari_ibd.exchange.readers.files import is_answers, read_file
+from napari_ibd.exchange.readers.files import is_answers
 from napari_ibd.review.rounds.merge import merge_answers
 from napari_ibd.review.rounds.round import as_study
 from napari_ibd.slides.slide import Slide, open_slide

@@ -1,4 +1,4 @@
-"""Any file that can be imported. Its content says what it is; only a table goes by its suffix."""
+"""Looking into a file, packed or not, within a limit on its size."""
 
 import gzip
 import re
@@ -11,52 +11,34 @@ from typing import IO
 from zipfile import BadZipFile, ZipFile
 
 from napari_ibd.core.errors import IbdError, in_brief
-from napari_ibd.core.tables import as_text, is_table, read_table
-from napari_ibd.exchange.ratings_table import read_rows
-from napari_ibd.exchange.readers import geojson, markup, wsinfer
-from napari_ibd.exchange.readers.contents import Contents
+from napari_ibd.core.tables import is_table
 from napari_ibd.review.rounds.answers import MARK
 
 LARGEST_MB = 256
 HEAD_BYTES = 4096
 TELLING = rf'{MARK}|"Feature(Collection)?"|<(ASAP_)?Annotations\b|\bminx\b|\brater\b.*\bvalue\b'
 """What stands near the start of a file that is surely ours to take."""
-FORMATS = "QuPath GeoJSON, ASAP or ImageScope XML, a ratings table, WSInfer results or answers"
-
-
-def read_file(path: Path) -> Contents:
-    start = _head(path).lstrip()[:1]
-    if start in ("{", "[") and not is_table(path):
-        return geojson.read(path, as_text(_whole(path)))
-    if start == "<":
-        return markup.read(path, as_text(_whole(path)))
-    if not is_table(path):
-        cause = "not a file that can be imported" if start else "the file is empty"
-        raise IbdError(f"{path}: {cause}. Give {FORMATS}.")
-    if wsinfer.BOX[0] in map(str.casefold, read_table(path).columns):
-        return wsinfer.read(path)
-    return Contents(path, "table", rows=read_rows(path, fewest_raters=1))
 
 
 def is_answers(path: Path) -> bool:
     """Whether it came back from a pack."""
-    return MARK in _head(path)
+    return MARK in head(path)
 
 
 def can_import(path: Path) -> bool:
     try:
-        return path.is_file() and bool(re.search(TELLING, _head(path), re.IGNORECASE))
+        return path.is_file() and bool(re.search(TELLING, head(path), re.IGNORECASE))
     except IbdError:
         return False
 
 
-def _head(path: Path) -> str:
+def head(path: Path) -> str:
     """Its ASCII alone, which is the same in every encoding."""
     with _opened(path) as file:
         return file.read(HEAD_BYTES).decode("ascii", "ignore").replace("\0", "")
 
 
-def _whole(path: Path) -> bytes:
+def unpacked(path: Path) -> bytes:
     largest = LARGEST_MB * 2**20
     with _opened(path) as file:
         if path.stat().st_size > largest or _holds_more(file, largest):

@@ -32,7 +32,7 @@ _POLYGONS = TypeAdapter(list[list[list[Annotated[list[float], Field(min_length=2
 class _Class(BaseModel):
     name: str | None = None
     names: list[str] = []
-    parent: _Class | None = Field(None, alias="parentClass")
+    parent: _Class | None = Field(default=None, alias="parentClass")
 
     def __str__(self) -> str:
         names = [str(self.parent or ""), *(self.names or [self.name or ""])]
@@ -40,12 +40,14 @@ class _Class(BaseModel):
 
 
 class _Properties(BaseModel, coerce_numbers_to_str=True):
-    kind: str | None = Field(None, validation_alias=AliasChoices("objectType", "object_type"))
+    kind: str | None = Field(
+        default=None, validation_alias=AliasChoices("objectType", "object_type")
+    )
     classification: _Class | str | None = None
     name: str | None = None
     measurements: dict[str, Any] = {}
     metadata: dict[str, Any] | None = None
-    children: list[Any] = Field([], alias="childObjects")
+    children: list[Any] = Field(default=[], alias="childObjects")
 
     @field_validator("measurements", mode="before")
     @classmethod
@@ -85,7 +87,7 @@ def read(path: Path, text: str) -> Contents:
             f"{path}: not GeoJSON, or damaged ({in_brief(error)}). "
             "In QuPath, use File > Export objects as GeoJSON."
         ) from error
-    contents, tiles = Contents(path, "QuPath", cropped=True), []
+    contents, tiles = Contents(path, "QuPath", cropped=True), list[Any]()
     for feature in features:
         try:
             cause = _take(feature, contents, tiles)

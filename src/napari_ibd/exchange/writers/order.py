@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from napari_ibd.core.files import file_name
 from napari_ibd.core.values import Array, Progress, Reporter
 from napari_ibd.exchange.names import stems
@@ -50,4 +52,4 @@ class Order:
 
 def corners(scores: Scores) -> Array:
     """Level-0 x and y of the patches that are not excluded."""
-    return scores.patches.table[["x", "y"]].to_numpy("int64")[scores.patches.kept]
+    return np.asarray(scores.patches.table[["x", "y"]])[scores.patches.kept]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from textwrap import shorten
 from typing import TYPE_CHECKING
@@ -38,7 +39,7 @@ class Importing:
         if not (study := self.desk.study):
             self.desk.complained.emit(f"{paths[0].name} goes into a study. Open that one first.")
             return
-        in_view = self.desk.slide and study.register.get(self.desk.slide)
+        in_view = study.register.get(self.desk.slide) if self.desk.slide else None
         self.desk.jobs.start(
             "Reading files",
             lambda job: self._read(job, study, paths, in_view if len(paths) == 1 else None),
@@ -51,7 +52,8 @@ class Importing:
         """Each file with its slide. A pack's answers leave nothing to ask, and go in at once."""
         from napari_ibd.exchange.imports import import_file
         from napari_ibd.exchange.names import Names
-        from napari_ibd.exchange.readers.files import is_answers, read_file
+        from napari_ibd.exchange.readers.choice import read_file
+        from napari_ibd.exchange.readers.files import is_answers
 
         files, said, names = {}, [], Names(study)
         for done, path in enumerate(paths):
@@ -113,9 +115,9 @@ class Importing:
             for done, (contents, entry) in enumerate(files.items()):
                 job(Progress("Importing", done, len(files)))
                 own = {name: mapping[name] for name in contents.classes() if name in mapping}
-                options = {"author": author, "uncropped": uncropped, "progress": job}
+                into = partial(take, author=author, uncropped=uncropped, progress=job)
                 try:
-                    said.append(take(contents, study, entry, own, rater, **options))  # type: ignore[arg-type]
+                    said.append(into(contents, study, entry, own, rater))
                 except IbdError as error:
                     job.post(self.desk.complained.emit, str(error))
 

@@ -52,7 +52,8 @@ class Models:
 
         self.dialog = dialog = Asking(self.menu, "Import a Keras model", "Import", start)
         dialog.say(f"{path.name} does not say how its model was fed.")
-        mpp = QDoubleSpinBox(decimals=3, singleStep=0.25, specialValueText="needed")
+        mpp = QDoubleSpinBox(decimals=3, singleStep=0.25)
+        mpp.setSpecialValueText("needed")
         dialog.ask("µm/px", "Of the images that the network itself takes", mpp)
         pixels = dialog.ask(
             "Pixel range", "As fed to the model", QComboBox(placeholderText="needed")
