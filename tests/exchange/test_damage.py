@@ -144,6 +144,5 @@ def test_a_killed_import_leaves_all_or_nothing_and_a_rerun_finishes(tmp_path, sl
                 span = time.monotonic() - start
             child.kill()
         assert state(study) in {(0, 0), (108, 0), (108, 108)}
-        print("killed at", state(study))
         ibd.import_file(path, study)
         assert state(study) == (108, 108)

@@ -62,7 +62,8 @@ def take_scores(
             f"{laid[0].size} px."
         )
     _store(study, entry, findings, *laid)
-    receipt.taken.append(f"heatmaps of {listed(findings)} on {entry.name}, {len(boxes)} patches.")
+    patches = f"{len(boxes)} patch{'es' * (len(boxes) != 1)}"
+    receipt.taken.append(f"heatmaps of {listed(findings)} on {entry.name}, {patches}.")
 
 
 def _findings(tiles: Tiles, classes: Classes, receipt: Receipt) -> dict[str, str]:
