@@ -15,6 +15,7 @@ lint: .venv/test-ready
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/mkdocs build
 
 system:
 	@sh scripts/system-packages.sh

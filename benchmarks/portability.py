@@ -4,13 +4,13 @@ usage: portability.py SLIDE
 SLIDE is a real biopsy with a known µm/px. It fails if a gap on the same pixels is over 1e-3.
 """
 
+import os
 import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import torch
 from peers import HERE, python_of
@@ -60,7 +60,10 @@ def compare(name, model, slide, folder, *, same_pixels=True):
     [onnx] = ibd.export_model(model, folder / "model.onnx", findings=[finding])
     pixels = np.stack([feed.read(slide, x, y) for x, y in both[["x", "y"]].to_numpy()])
     inputs = {"pixels": pixels.transpose(0, 3, 1, 2) / np.float32(255)}
-    gaps.append(np.abs(p - onnxruntime.InferenceSession(onnx).run(None, inputs)[1][:, 0]).max())
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    from onnxruntime import InferenceSession
+
+    gaps.append(np.abs(p - InferenceSession(onnx).run(None, inputs)[1][:, 0]).max())
     for file in (table, tiles):
         ibd.import_file(file, study := ibd.open_study(folder / file.suffix[1:]), slide=slide)
         back = study.result(slide).patches[f"p_{finding}"].dropna()

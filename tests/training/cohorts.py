@@ -31,7 +31,7 @@ def write_images(folder, patients=range(12), each=2, **columns):
     return write_table(folder, pd.DataFrame(rows).assign(mpp=2, kind="patch", **columns))
 
 
-def write_slides(folder, patients=range(12), synthetic=False):
+def write_slides(folder, patients=range(12), synthetic=False, mpp=8):
     """Discs of tissue. Odd patients are active, in one patch of some twenty of 64 px."""
     rows = []
     for patient in patients:
@@ -40,7 +40,7 @@ def write_slides(folder, patients=range(12), synthetic=False):
         pixels = np.where(disc[..., None], speckled(rng, PINK, 384), GLASS).astype("u1")
         if patient % 2:
             cv2.circle(pixels, LESION, 26, DARK, -1)
-        write_slide(folder / (name := f"slide-{patient}.tiff"), pixels, 8, synthetic=synthetic)
+        write_slide(folder / (name := f"slide-{patient}.tiff"), pixels, mpp, synthetic=synthetic)
         rows.append({"slide": name, "patient": f"Name{patient}", "active": patient % 2})
     return write_table(folder, pd.DataFrame(rows).assign(site="colon"))
 
