@@ -31,7 +31,10 @@ def test_gut_slides_have_their_listed_sections(data, name):
     listed = pd.read_csv(data / "gut" / "slides.csv", index_col="file").loc[f"{name}.tiff"]
     _, tissue = gut(data, name)
     assert len(tissue.sections) == listed.serial_sections
-    assert (tissue.sections.fragments - listed.fragments_per_section).abs().max() <= 1
+    # The list leaves out crumbs. Each Crohn's slide has one that is large enough to keep.
+    areas = np.bincount(tissue.fragments.ravel())[1:] * 0.008**2
+    counts = np.bincount(tissue.section_of[1:][areas > 0.25])[1:]
+    assert set(counts) == {listed.fragments_per_section}
     assert all(tissue.outline(section).is_valid for section in tissue.sections.section)
 
 
@@ -45,7 +48,7 @@ def test_a_faded_yellowed_slide_keeps_its_tissue(data, name):
 def test_the_coverslip_edge_is_not_tissue(data):
     _, tissue = gut(data, "eosinophilic-esophagitis")
     assert (tissue.labels[:15, 300:1200] > 1).mean() > 0.95
-    assert not tissue.fragments[:60, 300:1650].any()
+    assert not where(tissue, "tissue")[:60, 300:1650].any()
 
 
 @pytest.mark.parametrize(("name", "x", "y"), [("crohn-a", 665, 800), ("crohn-b", 1050, 770)])

@@ -23,7 +23,7 @@ from napari_ibd.models.config import ModelConfig
 from napari_ibd.tissue.grid import Patches, TissueRule
 from napari_ibd.tissue.tissue import Tissue
 
-METHOD = 2
+METHOD = 3
 """Raise it when the same input would give other tissue or scores, so that they are made anew."""
 RASTERS = ("labels", "fragments", "section_of", "white", "cellularity")
 LARGE = ("cam-", "embedding-")

@@ -1,4 +1,4 @@
-"""Pen and debris, told from H&E by colour: both stains absorb green more than red or blue."""
+"""From the artifact CNN's chances for each block to a class for each pixel."""
 
 from dataclasses import dataclass
 
@@ -7,10 +7,15 @@ import numpy as np
 
 from napari_ibd.core.values import Array
 from napari_ibd.tissue.blocks import to_blocks, to_pixels
-from napari_ibd.tissue.stain import UNIT
-from napari_ibd.tissue.tissue import DUST, PEN
+from napari_ibd.tissue.tissue import BLUR, BUBBLE, EDGE, FOLD, GLASS, PEN, TISSUE
+from napari_ibd.tissue.unet import predict
 
+_SURELY_NOT, _SURELY = 0.25, 0.85
+"""Chances of being tissue. A lesion lost costs more than a speck kept."""
+_LEAST_SURE_BLOCKS, _LEAST_SURE_SHARE = 12, 0.2
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
+_STROKE = np.ones((15, 15), np.uint8)
+_VOTERS = (41, 41)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,41 +35,48 @@ class Sorted:
 
 
 def find_artifacts(density: Array, mask: Array, *, sharp: bool) -> Sorted:
-    """Debris is sought within the mask only."""
-    blocks = to_blocks(density).astype(np.float32) / UNIT
-    pen = to_pixels(_pen(blocks) * np.uint8(PEN), mask.shape)
-    debris: Array = to_pixels(_grey(blocks) * np.uint8(DUST), mask.shape) & mask
-    artifacts = cv2.copyTo(pen, pen, debris)
-    clean = mask * (artifacts == 0)
-    return Sorted(artifacts, clean, clean)
+    """Unless the overview is `sharp`, it was enlarged, and blur cannot be judged."""
+    chances, beneath = predict(density)
+    if not sharp:
+        chances[TISSUE] += chances[BLUR]
+        chances[BLUR] = 0
+    filled = to_blocks(mask) > 127
+    other = _not_tissue(chances[TISSUE], to_blocks(density), filled)
+    kinds = _kinds(chances, other)
+    background = _morph(other, cv2.MORPH_ERODE, _NEIGHBOURS)
+    in_tissue = np.isin(kinds, (FOLD, BLUR))
+    seen = np.where(kinds == GLASS, ~background, in_tissue | ((kinds == BUBBLE) & beneath))
+    # Opaque ink shows nothing beneath it, but tissue on both sides of a stroke goes on under it.
+    beneath |= _morph(seen & filled, cv2.MORPH_CLOSE, _STROKE)
+    rasters = kinds, (seen | (beneath & (kinds != GLASS))) * np.uint8(255), seen * np.uint8(255)
+    return Sorted(*(to_pixels(blocks, mask.shape) & mask for blocks in rasters))
 
 
-def _pen(blocks: Array) -> Array:
-    """Strokes of a colour that no tissue has, with their thinner parts and their rims."""
-    red, green, blue = cv2.split(blocks)
-    grey = np.minimum(red, blue)
-    blue_or_green = (red > green + 0.1) | ((red > 1.8) & (red > 0.96 * green))
-    black = (grey > 1.1) & (grey > 0.68 * green)
-    strokes = cv2.erode((blue_or_green | black).view(np.uint8), _NEIGHBOURS)
-    if not strokes.any():
-        return strokes
-    # Over tissue, ink can be the colour of dense nuclei, so it counts only as part of a stroke.
-    inky = blue_or_green | ((grey > 0.5) & (grey > 0.65 * green))
-    inky |= (red > 1.5) & (red > 0.75 * green)
-    return cv2.dilate(_reached(inky, strokes), _NEIGHBOURS)
+def _not_tissue(chance: Array, density: Array, filled: Array) -> Array:
+    """Doubtful blocks go only as part of a sure artifact, or if grey, which no stain of H&E is."""
+    red, green, blue = cv2.split(cv2.blur(density.astype(np.float32), (3, 3)))
+    doubtful = chance < _SURELY
+    grey = doubtful & (np.minimum(red, blue) > 0.8 * green)
+    sure = grey | (chance < _SURELY_NOT)
+    count, pieces = cv2.connectedComponents((filled & doubtful).view(np.uint8))
+    least = np.maximum(_LEAST_SURE_SHARE * np.bincount(pieces.ravel()), _LEAST_SURE_BLOCKS)
+    spreads = np.bincount(pieces[filled & sure], minlength=count) >= least
+    other: Array = spreads[pieces] | grey | (sure & ~filled)
+    return other
 
 
-def _reached(mask: Array, seeds: Array) -> Array:
-    """The pieces of the mask that hold a seed."""
-    count, labels = cv2.connectedComponents(mask.view(np.uint8))
-    pieces = labels.astype(np.intp)
-    seeded = np.zeros(count, np.uint8)
-    seeded[pieces[seeds > 0]] = 1
-    return seeded.take(pieces)
+def _kinds(chances: Array, other: Array) -> Array:
+    """Each block's artifact, or glass. Neighbours vote, as black ink and an edge look alike."""
+    artifact = other & (chances[GLASS] < chances[PEN:].max(axis=0))
+    votes = [
+        cv2.blur(chance * artifact, _VOTERS)[artifact] * chance[artifact] ** 0.25
+        for chance in chances[PEN:]
+    ]
+    kinds = np.zeros(other.shape, np.uint8)
+    kinds[artifact] = PEN + np.argmax(votes, axis=0)
+    # A stroke's rim is too faint to tell from tissue, and would be left as a sliver of it.
+    return np.where(artifact, kinds, cv2.dilate(kinds * np.isin(kinds, (PEN, EDGE)), _NEIGHBOURS))
 
 
-def _grey(blocks: Array) -> Array:
-    """Where a block and its neighbours absorb green little more than red and blue."""
-    red, green, blue = cv2.split(cv2.blur(blocks, (3, 3)))
-    grey: Array = np.minimum(red, blue) > 0.8 * green
-    return grey
+def _morph(blocks: Array, way: int, shape: Array) -> Array:
+    return cv2.morphologyEx(blocks.view(np.uint8), way, shape) > 0

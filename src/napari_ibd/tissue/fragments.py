@@ -62,7 +62,7 @@ def _pieces(cover: Array) -> tuple[Array, Array]:
 
 def _bites(piece: Array, cover: Array) -> list[Array]:
     """The piece, in parts that each have a large core of their own. The last may be empty."""
-    _, cores, stats, _ = cv2.connectedComponentsWithStats((piece & (cover > 127)).view(np.uint8))
+    _, cores, stats, _ = cv2.connectedComponentsWithStats((piece & (cover == 255)).view(np.uint8))
     large = np.flatnonzero(stats[1:, 4] * _BLOCK_MM2 >= _LEAST_BITE_MM2) + 1
     if len(large) < 2:
         return []

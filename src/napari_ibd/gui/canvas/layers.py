@@ -26,7 +26,7 @@ ORDER = (
 ARTIFACT_COLOURS = dict(
     zip(
         CLASSES[TISSUE + 1 :],
-        ("#ff6a00", "#00d9ff", "#ffe100", "#7a4a12", "#00c853", "#1f4bff"),
+        ("#ff8c00", "#00d9ff", "#e00000", "#7a4a12", "#009a2e", "#1f4bff"),
         strict=True,
     )
 )
