@@ -46,6 +46,12 @@ def test_a_stroke_costs_its_section_only_the_tissue_beneath_and_splits_nothing()
     assert not section.mostly_lost
 
 
+def test_the_tiles_of_a_large_slide_leave_no_seam():
+    pixels = stroke(INKS["green"])[0]
+    wide = np.hstack([glass(400, 2368), pixels, glass(400, 301)])
+    assert np.array_equal(tissue_of(wide).labels[:, 2112:], tissue_of(wide[:, 2112:]).labels)
+
+
 def test_nothing_is_marked_with_the_filter_off():
     assert tissue_of(stroke(INKS["black"])[0], filter_artifacts=False).labels.max() == 1
 

@@ -16,6 +16,8 @@ from napari_ibd.tissue.stain import UNIT
 WEIGHTS = Path(__file__).with_name("unet.safetensors")
 STRIDE = 8
 """The sides of the network's input are multiples of this many blocks."""
+_TILE, _MARGIN = 2560, 256
+"""In pixels. A large overview goes through in tiles, which bounds the memory."""
 
 
 class Steps[T](Protocol):
@@ -65,12 +67,21 @@ def _detail(green: Array) -> Array:
 
 def predict(density: Array) -> tuple[Array, Array]:
     """For each block: the chance of each class, and whether tissue lies beneath an artifact."""
-    rows, columns = (-(-side // SIDE) for side in density.shape[:2])
-    below, beside = (-side % (SIDE * STRIDE) for side in density.shape[:2])
-    padded = cv2.copyMakeBorder(density, 0, below, 0, beside, cv2.BORDER_REFLECT)
-    logits = _trained()(describe_blocks(padded))[:, :rows, :columns]
+    rows, columns = (range(0, side, _TILE) for side in density.shape[:2])
+    logits = np.block([[_logits(density, top, left) for left in columns] for top in rows])
     odds = np.exp(logits[:-1] - logits[:-1].max(axis=0))
     return odds / odds.sum(axis=0), logits[-1] > 0
+
+
+def _logits(density: Array, top: int, left: int) -> Array:
+    """Of one tile, seen with its surroundings."""
+    above, before = min(top, _MARGIN), min(left, _MARGIN)
+    window = density[top - above : top + _TILE + _MARGIN, left - before : left + _TILE + _MARGIN]
+    below, beside = (-side % (SIDE * STRIDE) for side in window.shape[:2])
+    padded = cv2.copyMakeBorder(window, 0, below, 0, beside, cv2.BORDER_REFLECT)
+    rows, columns = (-(-side // SIDE) for side in density[top:, left:][:_TILE, :_TILE].shape[:2])
+    logits = _trained()(describe_blocks(padded))
+    return logits[:, above // SIDE :, before // SIDE :][:, :rows, :columns]
 
 
 @cache
