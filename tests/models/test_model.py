@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import torch
 from slidemaking import lively
 
 import napari_ibd as ibd
@@ -58,3 +59,13 @@ def test_saving_leaves_a_folders_other_files_alone(folder, tmp_path):
     (tmp_path / "config.json").write_text("another program's")
     with pytest.raises(ibd.ModelError, match="something other"):
         ibd.load_model(folder).save(tmp_path)
+
+
+def test_resnet18_is_torchvisions():
+    from torchvision.models import resnet18
+
+    theirs, [ours] = resnet18().eval(), ibd.new_model("resnet18", ["a"]).networks
+    theirs.fc = torch.nn.Identity()
+    ours.trunk.load_state_dict(theirs.state_dict())
+    inputs = torch.rand(2, 3, 64, 64)
+    torch.testing.assert_close(ours.eval().pool(ours.trunk(inputs)), theirs(inputs))

@@ -45,12 +45,11 @@ class Graph:
 
 
 class Runner:
-    """A graph, ready to run with none of ncnn's half precisions.
-
-    Each call takes one core, and threads share it."""
+    """It takes a graph's weights over. Each call takes one core, and threads share it."""
 
     def __init__(self, graph: Graph) -> None:
         self._weights = b"".join(graph.weights)  # ncnn points into these, so they must stay.
+        graph.weights.clear()
         self._net = net = ncnn.Net()
         net.opt.num_threads = 1
         for shortcut in ("fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_storage"):

@@ -17,7 +17,7 @@ from napari_ibd.core.values import Pixels
 type Colour = tuple[int, int, int]
 
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
-CACHE_BYTES = 192 * 2**20
+CACHE_BYTES = 96 * 2**20
 """Shared by all open slides, so memory does not grow with their number."""
 KEPT_BYTES = 160 * 2**20
 """A second cache, for the coarse levels that take a pass over the whole slide to make."""
