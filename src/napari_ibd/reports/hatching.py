@@ -6,7 +6,7 @@ from napari_ibd.core.lazy import LazyImage
 from napari_ibd.core.values import Array, Pixels
 from napari_ibd.inference.scores import Scores
 
-COLOUR, OPACITY = "#111111", 0.6
+COLOUR, OPACITY = "#000000", 0.6
 PERIOD, THICKNESS = 14, 2
 """In the image's own pixels, so that stripes look alike at every zoom."""
 
@@ -17,7 +17,7 @@ class Hatching(LazyImage):
     dtype = np.dtype(np.uint8)
     chunks = (256, 256)
 
-    def __init__(self, scores: Scores, down: float, shape: tuple[int, ...]) -> None:
+    def __init__(self, scores: Scores, down: float, shape: tuple[int, ...] = ()) -> None:
         self.grid, self.down, self.shape = scores.patches.grid, down, shape
         self.marked = scores.unfamiliar.reshape(self.grid.shape)
 
@@ -36,5 +36,5 @@ class Hatching(LazyImage):
 def hatched(pixels: Pixels, scores: Scores, x: int, y: int, width: int) -> Pixels:
     """`pixels` show `width` level-0 pixels from `x`, `y`."""
     (rows, columns), down = pixels.shape[:2], width / pixels.shape[1]
-    stripes = Hatching(scores, down, ()).window(round(x / down), round(y / down), columns, rows)
+    stripes = Hatching(scores, down).window(round(x / down), round(y / down), columns, rows)
     return np.asarray(pixels * (1 - OPACITY * stripes[..., None]), np.uint8)

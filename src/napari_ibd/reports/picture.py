@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from napari_ibd.core.files import whole
 from napari_ibd.core.values import NOT_FOR_DIAGNOSIS
 from napari_ibd.inference.result import Result
+from napari_ibd.reports import hatching
 from napari_ibd.reports.case.figures import View
 from napari_ibd.reports.overlay import EOSIN, OPACITY, Kind, Overlay, caption
 from napari_ibd.slides.slide import Slide
@@ -68,6 +69,12 @@ def draw_heat(
         interpolation="nearest" if overlay.kind is Kind.PROBABILITY else "bilinear",
         interpolation_stage="data",
     )
+    if scores := overlay.unfamiliar(result):
+        rows, columns = view.height // view.down, view.width // view.down
+        box = view.x // view.down, view.y // view.down, columns, rows
+        stripes = hatching.Hatching(scores, view.down).window(*box)
+        extent = view.x, view.x + view.width, view.y + view.height, view.y
+        axes.imshow(np.multiply.outer(stripes, (0, 0, 0, hatching.OPACITY)), extent=extent)
     bar = axes.figure.colorbar(image, shrink=0.7, pad=0.02)
     bar.set_label(overlay.title, parse_math=False)
     bar.ax.set_facecolor(EOSIN)
