@@ -17,7 +17,7 @@ from napari_ibd.training.folds import Fold
 
 STRONGER = 10
 """The factor on a linear head's penalty under balanced weights, where a few patches weigh much."""
-COMPONENTS, KEPT = 16, 7
+COMPONENTS, KEPT = 16, 5
 FINDING_PENALTY = 300
 
 
