@@ -26,6 +26,7 @@ class StainChoice(QObject):
             AS_SCANNED,
             *map(str.capitalize, (*STAINS, *METHODS)),
         )
+        self.box.setMinimumContentsLength(8)
         desk.slide_changed.connect(self._show)
 
     def _show(self, *_: object) -> None:

@@ -91,7 +91,8 @@ class Tally:
 
     @property
     def brief(self) -> str:
-        return f"yes, {self.positive} of {self.assessed}" if self.positive else self.call
+        rest = f", {self.unfamiliar} {UNFAMILIAR}" * bool(self.unfamiliar)
+        return f"yes, {self.positive} of {self.assessed}{rest}" if self.positive else self.call
 
     def __str__(self) -> str:
         if not self.assessed:

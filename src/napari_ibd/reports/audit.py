@@ -61,7 +61,7 @@ def audit_text(found: Audit) -> str:
 
 def _write(found: Audit, path: Path) -> None:
     design, untreated = found.design, found.transfers[NONE]
-    singly = untreated[untreated["source"].map(len) == 1]
+    singly = untreated[untreated["source"].map(len) == 1].sort_values(["source", "hospital"])
     write_page(
         path,
         "audit.html",

@@ -7,7 +7,7 @@ from napari_ibd.core.values import Array, Pixels
 from napari_ibd.inference.scores import Scores
 
 COLOUR, OPACITY = "#000000", 0.6
-PERIOD, THICKNESS = 14, 2
+PERIOD, THICKNESS = 22, 2
 """In the image's own pixels, so that stripes look alike at every zoom."""
 
 
