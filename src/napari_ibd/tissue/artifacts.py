@@ -58,7 +58,8 @@ def _not_tissue(chance: Array, density: Array, filled: Array) -> Array:
     doubtful = chance < _SURELY
     grey = doubtful & (np.minimum(red, blue) > 0.8 * green)
     sure = grey | (chance < _SURELY_NOT)
-    count, pieces = cv2.connectedComponents((filled & doubtful).view(np.uint8))
+    count, labels = cv2.connectedComponents((filled & doubtful).view(np.uint8))
+    pieces = labels.astype(np.intp)
     least = np.maximum(_LEAST_SURE_SHARE * np.bincount(pieces.ravel()), _LEAST_SURE_BLOCKS)
     spreads = np.bincount(pieces[filled & sure], minlength=count) >= least
     other: Array = spreads[pieces] | grey | (sure & ~filled)

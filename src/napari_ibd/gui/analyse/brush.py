@@ -35,7 +35,8 @@ class Brush(QWidget):
             desk.slot(self._take_up),
             *CHOICES,
         )
-        self.width_um = QSpinBox(suffix=" µm", toolTip="The brush's width", singleStep=50)
+        self.width_um = QSpinBox(suffix=" µm", singleStep=50)
+        self.width_um.setToolTip("The brush's width")
         self.width_um.setRange(20, 5000)
         self.width_um.setValue(300)
         undo = button("Undo", "Take back your last edit (Ctrl+Z)", desk.slot(self._undo))

@@ -72,7 +72,9 @@ class AnalyseTab(QScrollArea):
         desk.result_changed.connect(self._show_result)
         desk.overlay_changed.connect(self._show_result)
         desk.jobs.changed.connect(lambda: self.analyse.setEnabled(not desk.jobs.busy(JOB)))
-        desk.jobs.changed.connect(desk.slot(lambda: self._brush_waits and self._follow_brush()))
+        desk.jobs.changed.connect(
+            desk.slot(lambda: self._follow_brush() if self._brush_waits else None)
+        )
 
     def plan(self) -> running.Plan:
         analysis = Analysis(
@@ -89,10 +91,10 @@ class AnalyseTab(QScrollArea):
 
     def _follow_brush(self) -> None:
         """Strokes show on a stored result, and the patches that they gave back need scores."""
-        (study, slide), result = self.desk.opened(), self.desk.result
         self._brush_waits = self.desk.jobs.busy(JOB)
         if self._brush_waits:
             return
+        (study, slide), result = self.desk.opened(), self.desk.result
         if not result or not study.results.listing(slide.fingerprint) or _lacks_scores(result):
             self.score_this_slide()
 

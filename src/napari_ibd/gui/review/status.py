@@ -30,10 +30,11 @@ class Status(QWidget):
             texts = _describe(sheet, self.desk.finding, self.selection.section)
         for widget, text in zip((self.title, self.model, self.reviewed), texts, strict=True):
             widget.setText(text)
-        tissue, number = sheet and sheet.result.tissue, self.selection.section
-        known = tissue and number and number <= len(tissue.sections)
-        self.loss.setText(tissue.loss(number) if known else "")
-        self.loss.setVisible(bool(self.loss.text()))
+        number, loss = self.selection.section, ""
+        if sheet and number and number <= len(sheet.result.tissue.sections):
+            loss = sheet.result.tissue.loss(number)
+        self.loss.setText(loss)
+        self.loss.setVisible(bool(loss))
 
 
 def _describe(sheet: Sheet, finding: str, number: int | None) -> tuple[str, str, str]:
