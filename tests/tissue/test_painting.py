@@ -4,6 +4,7 @@ import shapely
 from slidemaking import MPP, biopsy_pixels, spotter, zero_tile
 
 import napari_ibd as ibd
+from napari_ibd.reports.overlay import Overlay
 from napari_ibd.review.history import History
 from napari_ibd.slides.writer import write_slide
 from napari_ibd.study.cohort.stored import survey_study
@@ -86,6 +87,13 @@ def test_a_stored_grid_keeps_its_rule_and_its_damage(study, tmp_path):
     assert {"damaged", "mostly white"} <= set(before)
     study.paint(path, shapely.box(0, 0, 50, 50), "no artifact")
     assert reasons(study.result(path)).tolist() == before.tolist()
+
+
+def test_an_artifact_adds_no_cellularity_to_the_tissue_around_it(study, slide):
+    study.paint(slide, shapely.box(370, 370, 526, 526), "pen")
+    heat = Overlay().levels(ibd.predict(slide, study=study))[0]
+    beside, afar = (heat.value_at(x * MPP, 448 * MPP) for x in (364, 200))
+    assert beside == pytest.approx(afar, abs=0.02)
 
 
 def test_training_takes_the_painted_mask(study, slide):

@@ -179,7 +179,7 @@ class _Cellularity:
         on_tissue = _sample(self.tissue.labels, *box) == TISSUE
         nuclei, weight = (
             cv2.GaussianBlur(raster.astype(np.float32), (2 * margin + 1,) * 2, sigma)
-            for raster in (_sample(self.tissue.cellularity, *box), on_tissue)
+            for raster in (_sample(self.tissue.cellularity, *box) * on_tissue, on_tissue)
         )
         share = np.divide(nuclei, 255 * weight, out=np.full_like(nuclei, np.nan), where=on_tissue)
         return np.asarray(share[margin:-margin, margin:-margin])
