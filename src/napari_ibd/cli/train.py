@@ -52,7 +52,7 @@ def train(
     from napari_ibd.training.recipes import make_recipe, parse_settings
     from napari_ibd.training.run import REPORT
 
-    settings = {"epochs": epochs, "encoder": encoder, "size": size}
+    settings: dict[str, Any] = {"epochs": epochs, "encoder": encoder, "size": size}
     settings |= {"stain": stain, "remedies": remedy} | parse_settings(setting or [])
     make_recipe(recipe, settings)
     plan: dict[str, Any] = {"folds": folds, "split": split, "seed": seed, "out": out}

@@ -86,7 +86,8 @@ def draw_sections(axes: Axes, result: Result, finding: str) -> None:
         result.tissue.outlines, caption(result, finding), strict=True
     ):
         draw_outline(axes, outline, color=colour, linewidth=0.8)
-        name = axes.text(*outline.bounds[:2], text, color=colour, va="bottom", parse_math=False)
+        left, top, *_ = outline.bounds
+        name = axes.text(left, top, text, color=colour, va="bottom", parse_math=False)
         name.set(clip_on=True, in_layout=False)
 
 

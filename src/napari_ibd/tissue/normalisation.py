@@ -57,7 +57,8 @@ def normalize_stain(pixels: Pixels, method: str = "macenko") -> Pixels:
 
 def separate_stains(pixels: Pixels) -> Array:
     """Ruifrok's amounts of haematoxylin, eosin and a brown remainder, along the last axis."""
-    return _density(_checked(pixels), glass_colour(pixels)) @ np.linalg.inv(RUIFROK).astype("f4")
+    density = _density(_checked(pixels), glass_colour(pixels))
+    return np.asarray(density @ np.linalg.inv(RUIFROK).astype("f4"))
 
 
 def normaliser(sample: Sample, method: str) -> Recolouring:

@@ -48,8 +48,8 @@ class Head(nn.Module):
         """The same head with its inputs' standardisation folded in, so Grad-CAM passes through."""
         head = deepcopy(self)
         for layer in head.first_layers():
-            layer.weight /= torch.from_numpy(spread)
-            layer.bias -= layer.weight @ torch.from_numpy(mean)
+            layer.weight.data /= torch.from_numpy(spread)
+            layer.bias.data -= layer.weight @ torch.from_numpy(mean)
         return head
 
     @torch.no_grad()

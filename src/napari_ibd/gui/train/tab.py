@@ -135,7 +135,7 @@ class TrainTab(QScrollArea):
         def work(job: Job) -> tuple[str, Path]:
             from napari_ibd.reports.audit import PAGE
 
-            found = ibd.audit(study, *findings, out=out, progress=job, **options)
+            found = ibd.audit(study, findings[0], out, progress=job, **options)
             return "\n\n".join([*found.verdict, *found.notes]), out / PAGE
 
         self._run(work, lambda made: self._show(*made))

@@ -63,7 +63,7 @@ def run_audit(
     progress(Progress("Treatments", len(names), len(names)))
     synthetic = any(slide.synthetic for slide in cohort.slides)
     return Audit(
-        *cohort.findings, design, probes, transfers, *looks, notes, stain, fine_tune, synthetic
+        cohort.findings[0], design, probes, transfers, *looks, notes, stain, fine_tune, synthetic
     )
 
 
