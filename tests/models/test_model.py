@@ -69,3 +69,11 @@ def test_resnet18_is_torchvisions():
     ours.trunk.load_state_dict(theirs.state_dict())
     inputs = torch.rand(2, 3, 64, 64)
     torch.testing.assert_close(ours.eval().pool(ours.trunk(inputs)), theirs(inputs))
+
+
+def test_a_report_stays_only_with_its_own_model(folder):
+    (report := folder / "report.html").write_text("AUC 0.9")
+    ibd.load_model(folder).save(folder)
+    assert report.exists()
+    lively("section-cnn", ["active"], seed=1).save(folder)
+    assert not report.exists()

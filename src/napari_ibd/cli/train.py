@@ -47,10 +47,10 @@ def train(
 ) -> None:
     """Cross-validate a recipe by patient, then fit a model on everyone."""
     import napari_ibd as ibd
+    from napari_ibd.models.model import REPORT
     from napari_ibd.reports.training import write_training_report
     from napari_ibd.study.cohort.read import read_cohort
     from napari_ibd.training.recipes import make_recipe, parse_settings
-    from napari_ibd.training.run import REPORT
 
     settings: dict[str, Any] = {"epochs": epochs, "encoder": encoder, "size": size}
     settings |= {"stain": stain, "remedies": remedy} | parse_settings(setting or [])

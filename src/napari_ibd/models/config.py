@@ -94,10 +94,11 @@ class Training(Value):
     """Salted hashes of its patients and slide fingerprints, so that a shared model names none."""
 
     def having_seen(self, patients: Iterable[str], fingerprints: Iterable[str]) -> Self:
+        """Besides any earlier ones. Those are known only as hashes, so their salt stays."""
         names = [*map(_patient, patients), *fingerprints]
         # From the names, so that a run repeats; they cannot be known without all of the slides.
-        salt = sha256("\n".join(sorted(names)).encode()).hexdigest()[:32]
-        seen = tuple(sorted({_hash(salt, name) for name in names}))
+        salt = self.salt or sha256("\n".join(sorted(names)).encode()).hexdigest()[:32]
+        seen = tuple(sorted({*self.seen, *(_hash(salt, name) for name in names)}))
         return self.model_copy(update={"salt": salt, "seen": seen})
 
     def saw(self, patient: str = "", fingerprint: str = "") -> bool:

@@ -21,6 +21,8 @@ from napari_ibd.models.network import Network
 from napari_ibd.models.summary import Summary
 
 CONFIG, WEIGHTS = "config.json", "weights.safetensors"
+PREDICTIONS, REPORT = "predictions.csv", "report.html"
+"""What training adds."""
 CHECKSUM, SUMMARY = "weights_sha256", "summary"
 ARCHITECTURES = {
     "section-cnn": "napari_ibd.models.section_cnn:SectionCNN",
@@ -68,10 +70,14 @@ class Model:
         check_destination(folder)
         weights = save(self._tensors())
         config = self.config.model_dump(mode="json") | {CHECKSUM: sha256(weights).hexdigest()}
+        same = (folder / WEIGHTS).is_file() and (folder / WEIGHTS).read_bytes() == weights
         with whole(folder, keep=True) as draft:
             draft.mkdir()
             (draft / WEIGHTS).write_bytes(weights)
             (draft / CONFIG).write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
+        if not same:  # An earlier model's figures must not pass for this one's.
+            for name in (PREDICTIONS, REPORT):
+                (folder / name).unlink(missing_ok=True)
 
     def _tensors(self) -> dict[str, Tensor]:
         parts = {str(n): network.state_dict() for n, network in enumerate(self.networks)}

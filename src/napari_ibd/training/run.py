@@ -13,10 +13,8 @@ from napari_ibd.evaluation.calibration import calibrate
 from napari_ibd.evaluation.cases import COLUMNS
 from napari_ibd.evaluation.rules import choose_rule
 from napari_ibd.models.config import Calibration, Rule
-from napari_ibd.models.model import Model
+from napari_ibd.models.model import PREDICTIONS, REPORT, Model
 from napari_ibd.training.fits import Fit
-
-PREDICTIONS, REPORT = "predictions.csv", "report.html"
 
 type ReportWriter = Callable[..., None]
 """As `reports.training.write_training_report`."""
@@ -70,9 +68,6 @@ def save_run(
     folder: Path, model: Model, validation: Validation, report: ReportWriter | None
 ) -> None:
     model.save(folder)
-    # An earlier model's must not pass for this one's.
-    for name in (PREDICTIONS, REPORT):
-        (folder / name).unlink(missing_ok=True)
     if assessment := validation.assessment:
         write_csv(assessment.predictions, folder / PREDICTIONS)
         if report and (training := model.config.training):

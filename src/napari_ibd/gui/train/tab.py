@@ -111,8 +111,8 @@ class TrainTab(QScrollArea):
         out = path_in(self.basics.out) or free_folder(study.folder / "models", recipe)
 
         def train(job: Job) -> tuple[str, Path]:
+            from napari_ibd.models.model import REPORT
             from napari_ibd.reports.card import card_text
-            from napari_ibd.training.run import REPORT
 
             page = ibd.write_training_report
             model = ibd.train(

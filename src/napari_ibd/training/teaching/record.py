@@ -10,7 +10,7 @@ import pandas as pd
 
 from napari_ibd.core.values import Array, Progress, Reporter
 from napari_ibd.inference.engine import Engine
-from napari_ibd.models.config import Feed, Finding, Training, _hash, _patient
+from napari_ibd.models.config import Feed, Finding, Training
 from napari_ibd.models.model import Model
 from napari_ibd.models.network import Device
 from napari_ibd.study.register import Entry
@@ -58,15 +58,7 @@ def history(
     # The figures were those of the model before it was corrected.
     metrics = {name: figures for name, figures in training.metrics.items() if name != finding}
     changes = {"settings": training.settings | {"corrected": corrected}, "metrics": metrics}
-    return _also_seen(training.model_copy(update=changes), patients, slides)
-
-
-def _also_seen(training: Training, patients: set[str], slides: list[str]) -> Training:
-    """The earlier names are known only as hashes, so their salt has to stay."""
-    if not training.seen:
-        return training.having_seen(patients, slides)
-    seen = {_hash(training.salt, name) for name in [*map(_patient, patients), *slides]}
-    return training.model_copy(update={"seen": tuple(sorted(seen.union(training.seen)))})
+    return training.model_copy(update=changes).having_seen(patients, slides)
 
 
 def _named(lessons: Sequence[Lesson], details: Details, key: str) -> set[str]:
