@@ -62,10 +62,11 @@ def test_the_progress_callback_stops_the_run_and_its_threads(images, tmp_path):
             raise Stop
 
     options = {"epochs": 10_000, "settings": SMALL | {"patience": 10_000}, "progress": progress}
+    before = set(threading.enumerate())
     with pytest.raises(Stop):
         ibd.train(images, "section-cnn", ["active"], out=tmp_path / "model", folds=2, **options)
     assert not (tmp_path / "model").exists()
-    assert not [t for t in threading.enumerate() if t.name.startswith("ThreadPoolExecutor")]
+    assert not [t for t in set(threading.enumerate()) - before if "ThreadPoolExecutor" in t.name]
 
 
 def test_test_patients_change_nothing_in_the_model(tmp_path, frozen):

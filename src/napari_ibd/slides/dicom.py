@@ -20,9 +20,7 @@ from napari_ibd.slides.level import DamagedTile
 from napari_ibd.slides.source import COPY_AGAIN, Source, fingerprint
 
 UM_PER_MM = 1000
-SETTINGS = Settings(
-    strict_tile_size_check=False, decoded_frame_cache_size=0, encoded_frame_cache_size=0
-)
+SETTINGS = Settings(strict_tile_size_check=False, decoded_frame_cache_size=0)
 
 logging.getLogger("wsidicom").setLevel(logging.CRITICAL)  # It prints tracebacks, and goes on.
 
