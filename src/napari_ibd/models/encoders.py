@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from huggingface_hub.constants import HF_HUB_CACHE
+from huggingface_hub import constants as hub
+from huggingface_hub import try_to_load_from_cache
 from safetensors import SafetensorError
 from torch import nn
 
@@ -16,6 +17,7 @@ from napari_ibd.models.model import Model, build_network
 from napari_ibd.models.network import Device
 from napari_ibd.models.resnet import ResNet18
 
+DAY_S = 24 * 3600
 _PLAIN = {"in_chans": 3, "num_classes": 0, "global_pool": "avg"}
 _PLACEHOLDER = (Finding(name="none"),)
 
@@ -27,8 +29,8 @@ def load_encoder(name: str, feed: Feed) -> Model:
     except (OSError, ValueError, KeyError, RuntimeError, AssertionError, SafetensorError) as error:
         raise ModelError(
             f"{name}: this encoder cannot be loaded at {feed.size} px ({in_brief(error)}). Check "
-            f"the name and the connection. Offline, copy {HF_HUB_CACHE} from a computer that has "
-            "used it, or train with a folder that holds timm's config.json and weights."
+            f"the name and the connection. Offline, copy {hub.HF_HUB_CACHE} from a computer that "
+            "has used it, or train with a folder that holds timm's config.json and weights."
         ) from error
 
 
@@ -55,10 +57,21 @@ def trunk_weights(encoder: Model) -> dict[str, Any]:
 def _pretrained(name: str, size: int) -> Any:
     from timm.models import create_model, resolve_model_input_args
 
-    source = "local-dir:" if Path(name).is_dir() else "hf-hub:" * ("/" in name and ":" not in name)
-    arguments = resolve_model_input_args(source + name, {"input_size": (3, size, size)})
+    # People set years to mean no limit, which overflows the socket's timer.
+    hub.HF_HUB_ETAG_TIMEOUT = min(hub.HF_HUB_ETAG_TIMEOUT, DAY_S)
+    arguments = resolve_model_input_args(_source(name), {"input_size": (3, size, size)})
     arguments.update(pretrained=True, num_classes=0)
     return create_model(**arguments)
+
+
+def _source(name: str) -> str:
+    """As timm spells it. Once an encoder is downloaded, the hub is not asked again."""
+    if Path(name).is_dir():
+        return f"local-dir:{name}"
+    if "/" not in name or ":" in name:
+        return name
+    cached = try_to_load_from_cache(name, "model.safetensors")
+    return f"local-dir:{Path(cached).parent}" if isinstance(cached, str) else f"hf-hub:{name}"
 
 
 def _as_model(source: Any, feed: Feed) -> Model:
