@@ -2,7 +2,7 @@
 
 python benchmarks/accuracy.py demo       the shipped model, on synthetic slides
 python benchmarks/accuracy.py focal      focal disease, on synthetic slides
-python benchmarks/accuracy.py images FOLDER RECIPE [--shuffle]      real colon images
+python benchmarks/accuracy.py images FOLDER RECIPE [--shuffle SEED]      real colon images
 """
 
 from pathlib import Path
@@ -67,8 +67,11 @@ def focal(first: int = 2000, count: int = 100, sensitivity: float | None = None)
 
 
 @app.command()
-def images(folder: Path, recipe: str, shuffle: bool = False) -> None:
-    """FOLDER holds EBHI-Seg's images and a labels.csv of file, case and class."""
+def images(folder: Path, recipe: str, shuffle: int | None = None) -> None:
+    """FOLDER holds EBHI-Seg's images and a labels.csv of file, case and class.
+
+    --shuffle takes the seed with which to shuffle the labels.
+    """
     model = ibd.train(image_cohort(folder, shuffle), recipe, ["neoplastic"], **RUNS[recipe])
     for rule, figures in model.config.training.metrics["neoplastic"]["section"].items():
         auc = ", ".join(f"{name} {value}" for name, value in figures["auc"].items())
@@ -82,13 +85,15 @@ def peaks_in(heat, mask, mpp: float) -> bool:
     return bool(mask[row : row + 1, column : column + 1].any())
 
 
-def image_cohort(folder: Path, shuffle: bool) -> Path:
+def image_cohort(folder: Path, shuffle: int | None) -> Path:
     labels = pd.read_csv(folder / "labels.csv", dtype=str)
     neoplastic = ~labels["class"].isin(["Normal", "Polyp"])
+    if shuffle is not None:
+        neoplastic = np.random.default_rng(shuffle).permutation(neoplastic)
     cohort = {
         "slide": [folder.resolve() / name for name in labels["file"]],
         "patient": labels["case"],
-        "neoplastic": np.random.default_rng(0).permutation(neoplastic) if shuffle else neoplastic,
+        "neoplastic": neoplastic,
         "mpp": IMAGE_MPP,
         "kind": "patch",
     }

@@ -2,7 +2,7 @@
 
     python benchmarks/hospitals.py remedy FOLDER...
     python benchmarks/hospitals.py random FOLDER
-    python benchmarks/hospitals.py reversed FOLDER
+    python benchmarks/hospitals.py reversed FOLDER...
     python benchmarks/hospitals.py guard FOLDER [SLIDE]...
 
 A folder holds two cohorts of EBHI-Seg's images, with the finding `neoplastic`: `one.csv` as they
@@ -62,30 +62,34 @@ def random(folder: Path) -> None:
 
 
 @app.command("reversed")
-def reversed_(folder: Path) -> None:
+def reversed_(folders: list[Path]) -> None:
     """AUC after training where the hospital gives the label away, on the other half of patients."""
-    cohort, device, rows = ibd.read_cohort(folder / "two.csv"), choose_device(), []
-    base = base_model(LinearRecipe(), cohort)
-    examples = cut_examples(cohort, base.config.feed)
-    table = examples.tables[FINDING]
-    for remedies in ((), ("balance",), ("erase",)):
-        recipe = LinearRecipe(remedies=remedies, guard=False)
-        fitter = Fitter.of(recipe, base, examples, device, 0, silent)
-        for seed in SEEDS:
-            halves = Design(table, seed).halves
-            for train, test in (halves, halves[::-1]):
-                learned = skewed(table[table["patient"].isin(train)], "East", seed)
-                both = pd.concat([learned, table[table["patient"].isin(test)]])
-                fold = Fold(1, train, test=test)
-                scored = predict(replace(fitter, tables={FINDING: both}), [fold], silent)
-                parts = {"as trained": skewed(scored, "East", seed)}
-                parts |= {"reversed": skewed(scored, "West", seed)}
-                parts |= dict(list(scored.groupby("hospital")))
-                aucs = {name: roc_auc_score(t["train"], t["logit"]) for name, t in parts.items()}
-                rows.append({"remedy": "".join(remedies) or "none"} | aucs)
+    seeded = zip(cycle(folders), SEEDS, strict=False)
+    rows = [row for folder, seed in seeded for row in reversed_aucs(folder, seed)]
     means = pd.DataFrame(rows).groupby("remedy", sort=False).mean()
     home, away = means.loc["none", ["as trained", "reversed"]]
     print(means.assign(recovered=(means["reversed"] - away) / (home - away)).round(3))
+
+
+def reversed_aucs(folder: Path, seed: int):
+    cohort, device = ibd.read_cohort(folder / "two.csv"), choose_device()
+    base = base_model(LinearRecipe(), cohort)
+    examples = cut_examples(cohort, base.config.feed)
+    table = examples.tables[FINDING]
+    halves = Design(table, seed).halves
+    for remedies in ((), ("balance",), ("erase",)):
+        recipe = LinearRecipe(remedies=remedies, guard=False)
+        fitter = Fitter.of(recipe, base, examples, device, 0, silent)
+        for train, test in (halves, halves[::-1]):
+            learned = skewed(table[table["patient"].isin(train)], "East", seed)
+            both = pd.concat([learned, table[table["patient"].isin(test)]])
+            fold = Fold(1, train, test=test)
+            scored = predict(replace(fitter, tables={FINDING: both}), [fold], silent)
+            parts = {"as trained": skewed(scored, "East", seed)}
+            parts |= {"reversed": skewed(scored, "West", seed)}
+            parts |= dict(list(scored.groupby("hospital")))
+            aucs = {name: roc_auc_score(t["train"], t["logit"]) for name, t in parts.items()}
+            yield {"remedy": "".join(remedies) or "none"} | aucs
 
 
 def skewed(table: pd.DataFrame, yes_at: str, seed: int) -> pd.DataFrame:

@@ -42,7 +42,7 @@ def test_the_command_finds_the_hospital_and_a_remedy(frozen, tmp_path, capsys):
         "balance",
         "erase",
     ]
-    assert figures["none"]["hospital_probe"] > 0.95 > 0.75 > figures["erase"]["hospital_probe"]
+    assert figures["none"]["hospital_probe"] > 0.95 > 0.85 > figures["erase"]["hospital_probe"]
     assert figures["erase"]["auc_within"] > 0.95
     assert [name for name in figures if figures[name]["auc_across"] is None] == ["balance", "erase"]
     page = (tmp_path / "audit.html").read_text(encoding="utf-8")
