@@ -84,6 +84,7 @@ def lazyslide(architecture):
 
 def tiatoolbox(architecture):
     import zarr
+    from openslide import OpenSlide
     from tiatoolbox.models.architecture.vanilla import CNNModel
     from tiatoolbox.models.engine.patch_predictor import PatchPredictor
     from torch import nn
@@ -102,6 +103,8 @@ def tiatoolbox(architecture):
     }
 
     def run(slide, out):
+        # It does not read the resolution tags of a plain TIFF.
+        options["wsireader_kwargs"] = {"mpp": float(OpenSlide(slide).properties["openslide.mpp-x"])}
         stores = PatchPredictor(model, verbose=False).run([slide], save_dir=out / "o", **options)
         return zarr.open(next(iter(stores.values())))["coordinates"].shape[0]
 

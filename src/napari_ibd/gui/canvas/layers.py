@@ -51,7 +51,7 @@ class Layers(QObject):
         self.opacity = OPACITY
         self.wanted = {"slide", "stain", "heat", "hatching", "sections", "ratings", "names"}
         self._hidden = False
-        self._named: object = None
+        self._contents: dict[str, object] = {}
         self._layers: dict[str, Any] = {}
         self._filled: set[str] = set()
         desk.slide_changed.connect(self._show_slide)
@@ -96,13 +96,24 @@ class Layers(QObject):
     def put_marks(
         self, role: str, name: str, strokes: list[marks.Strokes], colours: tuple[str, ...]
     ) -> None:
+        self._put_marks(role, name, strokes, colours)
+        self._update_visibility()
+
+    def _put_marks(
+        self, role: str, name: str, strokes: list[marks.Strokes], colours: tuple[str, ...]
+    ) -> None:
         slide = self.desk.slide
-        if slide and slide.mpp and any(len(stroke.lines) for stroke in strokes):
+        if not (slide and slide.mpp and any(len(stroke.lines) for stroke in strokes)):
+            self._filled.discard(role)
+        elif self._is_new(role, (slide.frame, colours, [stroke.key() for stroke in strokes])):
             levels = marks.pyramid(slide.frame, strokes)
             self._put_image(role, levels, slide.mpp, name=name, **_palette(colours))
-        else:
-            self._filled.discard(role)
-        self._update_visibility()
+
+    def _is_new(self, role: str, content: object) -> bool:
+        """Whether the layer, which is to show `content`, does not hold it already."""
+        before, self._contents[role] = self._contents.get(role), content
+        self._filled.add(role)
+        return content != before or not self._has(role)
 
     def put_stain(self, name: str, levels: list[Any]) -> None:
         """The slide in other colours; with no levels, as it was scanned."""
@@ -178,8 +189,8 @@ class Layers(QObject):
         boxes, reason = patches.boxes(own=True), patches.table["excluded"].to_numpy()
         kept = marks.Strokes(marks.rings(boxes[reason == ""]), 1)
         excluded = marks.Strokes(marks.crossed(boxes[(reason != "") & (reason != GLASS)]), 1)
-        self.put_marks("grid", "Patches", [kept], (GRID_COLOUR,))
-        self.put_marks("excluded", "Excluded patches", [excluded], (EXCLUDED_COLOUR,))
+        self._put_marks("grid", "Patches", [kept], (GRID_COLOUR,))
+        self._put_marks("excluded", "Excluded patches", [excluded], (EXCLUDED_COLOUR,))
 
     def _show_sections(self, result: Result) -> None:
         if not (captions := caption(result, "" if self.desk.unfinished else self.desk.finding)):
@@ -192,16 +203,14 @@ class Layers(QObject):
             marks.Strokes(marks.rings(outline), palette.index(colour) + 1)
             for outline, colour in zip(outlines, colours, strict=True)
         ]
-        self.put_marks("sections", "Sections", strokes, palette)
+        self._put_marks("sections", "Sections", strokes, palette)
         corners = shapely.bounds(outlines)[:, 1::-1] * result.tissue.frame.mpp
         unseen = {"face_color": "transparent", "border_color": "transparent", "size": 1}
         text = {"string": list(texts), "color": list(colours), "size": 9, "anchor": "upper_left"}
-        if (corners.tolist(), text) != self._named or not self._has("names"):
-            self._named = corners.tolist(), text
+        if self._is_new("names", (corners.tolist(), text)):
             self._put("names", partial(self.viewer.add_points, **unseen), corners, NAMES)
             self["names"].visible = True  # A hidden Points layer loses track of its points.
             self["names"].text, self["names"].editable = text, False
-        self._filled.add("names")
 
     def _put_image(self, role: str, levels: list[Any], mpp: float, **options: Any) -> None:
         assert self.desk.slide is not None

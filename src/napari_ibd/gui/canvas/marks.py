@@ -24,6 +24,10 @@ class Strokes:
     colour: int
     thickness: int = 1
 
+    def key(self) -> object:
+        """Equal for strokes that look the same."""
+        return shapely.to_wkb(self.lines).tolist(), self.colour, self.thickness
+
 
 class Marks(LazyImage):
     """One level. Lines are as thick on every level, and so on the screen at every zoom."""

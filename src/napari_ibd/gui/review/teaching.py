@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 AT_REST_MS = 250
 REDRAW_EVERY_S = 0.5
+DRAWING_S = 0.15
+"""Left to the window for the new heat, before the fit is judged."""
 EXPLAINING = "Grad-CAM"
 
 
@@ -139,6 +141,8 @@ class Teaching(QWidget):
         def learn(teacher: Teacher, slide: Slide, job: Job) -> str:
             yes, no = teacher.counts
             job.post(self._deliver, slide, teacher.scores(slide) if teacher.ready else None)
+            job.stop.wait(DRAWING_S)
+            job.check()
             advice = "Rate a few patches that have it, and a few that do not."
             for why in teacher.missed.values():
                 job.post(self.desk.complained.emit, why)
