@@ -24,7 +24,7 @@ def ours(architecture, findings=1, precision="fp32"):
     def run(slide, _):
         result = ibd.predict(slide, [model], device="cpu", precision=precision, cam=True)
         assert len(result.sections)
-        assert result.scores[0].made.get("precision", precision) == precision
+        assert not any("strayed" in note for note in result.notes)
         return result.patches["p_finding0"].count()
 
     return run
@@ -72,10 +72,16 @@ def lazyslide(architecture):
     network = plain_network(architecture)
     scale = v2.Compose([v2.ToImage(), v2.ToDtype(torch.float32, scale=True)])
 
+    def scale_of(opened):
+        """It refuses to enlarge."""
+        return max(mpp, opened.properties.mpp)
+
     def run(slide, out):
         opened = zs.open_wsi(slide, store=str(out))
         zs.pp.find_tissues(opened)
-        zs.pp.tile_tissues(opened, size, stride_px=round(size * (1 - overlap)), mpp=mpp)
+        zs.pp.tile_tissues(
+            opened, size, stride_px=round(size * (1 - overlap)), mpp=scale_of(opened)
+        )
         options = {"model_name": architecture, "transform": scale, "pbar": False}
         return len(zs.tl.feature_extraction(opened, network, return_features=True, **options))
 

@@ -20,15 +20,18 @@ OURS = "napari-ibd"
 
 
 def resnet18(real):
-    warm_up = write_mosaic(WORK / "2000.svs", real, 2_000, 0.5)
-    for slide in (real, write_mosaic(WORK / "10000.svs", real, 10_000, 0.5)):
-        peer = fastest([time_warm(tool, "resnet18", [warm_up, slide, slide]) for tool in PEERS], 1)
-        for name, tool in (("", OURS), (" in int8", "int8")):
-            ours = time_warm(tool, "resnet18", [warm_up, *[slide] * 3])
-            show(f"ResNet18{name}, a patch of {slide.name}", peer, ours, per_patch=True)
-    plain = time_warm("autograd", "resnet18", [warm_up, slide, slide])
-    ours = time_warm(OURS, "resnet18", [warm_up, *[slide] * 3])
-    show(f"Grad-CAM, a patch of {slide.name}", plain, ours, per_patch=True)
+    """These runs are long, so only the fastest peer on the mosaic goes on to the real slide."""
+    warm_up, tools = write_mosaic(WORK / "2000.svs", real, 2_000, 0.5), list(PEERS)
+    for slide in (write_mosaic(WORK / "10000.svs", real, 10_000, 0.5), real):
+        runs = [warm_up, slide, slide]
+        peer = fastest([time_warm(tool, "resnet18", runs) for tool in tools], per_patch=True)
+        exact, quick = (time_warm(tool, "resnet18", runs) for tool in (OURS, "int8"))
+        show(f"ResNet18, a patch of {slide.name}", peer, exact, per_patch=True)
+        show(f"ResNet18 in int8, a patch of {slide.name}", peer, quick, per_patch=True)
+        if slide != real:
+            plain = time_warm("autograd", "resnet18", runs)
+            show(f"Grad-CAM, a patch of {slide.name}", plain, exact, per_patch=True)
+        tools = [peer.tool]
 
 
 def section(real):

@@ -8,7 +8,7 @@ from napari_ibd.inference import int8
 
 @pytest.fixture(scope="module")
 def model():
-    return lively("resnet18", ["a"]).retiled(size=96, mpp=4)
+    return lively("resnet18", ["a"]).retiled(size=64, mpp=4)
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,7 @@
 """int8 for one slide: calibrated on its tissue, and checked against full precision."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from napari_ibd.core.values import Array, Pixels
@@ -13,7 +15,7 @@ CALIBRATION, CHECK = 8, 4
 """Patches, spread evenly over the slide."""
 CROP = 224
 """Of a patch, enough to calibrate on."""
-FEWEST = 64
+FEWEST = 100
 """With fewer patches, calibrating takes longer than it saves."""
 LOG_ODDS, DISTANCE = 0.4, 0.1
 """How far an answer may stray. The first moves a probability by 0.1 at most."""
@@ -28,8 +30,11 @@ def in_int8(model: Model, exact: list[Runner], slide: Slide, scores: Scores) -> 
         why = "int8 would save no time on so few patches"
     else:
         calibration, check = _samples(model, slide, scores)
-        quick = [network.int8_runner(model.config.feed, calibration) for network in networks]
-        if _agree(model, *([run(check, False) for run in runs] for runs in (exact, quick))):
+        with ThreadPoolExecutor(1) as beside:
+            truth = beside.map(lambda run: run(check, False), exact)
+            quick = [network.int8_runner(model.config.feed, calibration) for network in networks]
+            answers = [run(check, False) for run in quick]
+        if _agree(model, list(truth), answers):
             return quick
         why = "int8 strayed too far from it on this slide"
     scores.made |= {
