@@ -1,16 +1,10 @@
-"""How well teaching and suspects do, beside the plain way, and how quick a click is.
+"""How well teaching and suspects do, beside the plain way.
 
 python benchmarks/curation.py proposals COHORT    AUC on other patients after 20 ratings
 python benchmarks/curation.py flips COHORT        the share of flipped labels among the suspects
-python benchmarks/curation.py clicks SLIDE        from a rating to new scores, in a large study
 """
 
-import os
-from copy import copy
 from pathlib import Path
-from shutil import copytree
-from tempfile import TemporaryDirectory
-from time import perf_counter
 
 import numpy as np
 import pandas as pd
@@ -23,15 +17,11 @@ from sklearn.preprocessing import StandardScaler
 
 import napari_ibd as ibd
 from napari_ibd.core.values import silent
-from napari_ibd.study.database import RESULTS
-from napari_ibd.study.ratings import Target
 from napari_ibd.training.suspects import doubts, labelled_patches
 from napari_ibd.training.teaching.fit import Belief, Rows, moments, most_useful
-from napari_ibd.training.teaching.teacher import Teacher
 
 RATINGS, TESTED = 20, 0.3
 FLIPPED, LOOKED_AT = 0.1, 0.15
-CLICKS = 40
 
 app = typer.Typer(add_completion=False)
 
@@ -75,16 +65,6 @@ def flips(cohort: Path, finding: str = "neoplastic", first: int = 0, seeds: int 
     show(figures)
 
 
-@app.command()
-def clicks(slide: Path, slides: int = 1000, each: int = 100) -> None:
-    """The study holds one slide many times over, each time with other patches rated."""
-    with TemporaryDirectory() as folder:
-        study = ibd.open_study(folder)
-        opened = study.add(slide)
-        fill(study, opened, slides, each)
-        time_clicks(loaded(study, opened), opened)
-
-
 def embedded(cohort, finding):
     table, stack, _ = labelled_patches(ibd.read_cohort(cohort, [finding]), None, None, silent)
     return table.reset_index(drop=True), stack[table.index]
@@ -122,57 +102,6 @@ def plain_doubts(table, features):
 
 def share_found(doubt, wrong):
     return wrong[np.argsort(-doubt)[: round(LOOKED_AT * len(doubt))]].sum() / wrong.sum()
-
-
-def fill(study, slide, slides, each):
-    """Patches with more nuclei than most are rated yes."""
-    patches = ibd.predict(slide, study=study).scores[0].patches
-    Teacher(study, "dense").embed(slide)
-    cellularity, boxes = patches.table["cellularity"], patches.boxes()
-    dense, rng = cellularity > cellularity[patches.kept].quantile(0.7), np.random.default_rng(0)
-    for number in range(slides):
-        twin = twin_of(slide, f"twin-{number}", study) if number else slide
-        study.record([
-            Target(twin.fingerprint, boxes[n]).rating(finding="dense", value=dense[n], rater="A")
-            for n in rng.choice(patches.kept, each, replace=False)
-        ])  # fmt: skip
-
-
-def twin_of(slide, name, study):
-    twin, stored = copy(slide), study.folder / RESULTS
-    twin.fingerprint = name
-    study.register.add(twin)
-    copytree(stored / slide.fingerprint, stored / name, copy_function=os.link)
-    ibd.predict(twin, study=study)
-    return twin
-
-
-def loaded(study, slide):
-    start, teacher = perf_counter(), Teacher(study, "dense")
-    teacher.embed(slide)
-    teacher.refit()
-    print(f"{sum(teacher.counts)} ratings loaded in {perf_counter() - start:.0f} s")
-    print(teacher.quality())
-    return teacher
-
-
-def time_clicks(teacher, slide):
-    """In milliseconds."""
-    figures, scores = [], teacher.scores(slide)
-    for click in range(CLICKS):
-        patch = scores.patches.table.loc[teacher.propose(slide), ["x", "y", "size"]]
-        teacher.study.rate(slide, finding="dense", value=click % 2 == 0, rater="A", patch=patch)
-        times = [perf_counter()]
-        teacher.refit(slide.fingerprint)
-        scores = teacher.scores(slide)
-        times.append(perf_counter())
-        teacher.quality()
-        times.append(perf_counter())
-        teacher.propose(slide)
-        times.append(perf_counter())
-        steps = ("refit and scores", "quality", "propose")
-        figures.append(dict(zip(steps, 1000 * np.diff(times), strict=True)))
-    show(figures)
 
 
 def show(figures):

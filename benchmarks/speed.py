@@ -25,10 +25,12 @@ def resnet18(real):
     for slide in (write_mosaic(WORK / "10000.svs", real, 10_000, 0.5), real):
         runs = [warm_up, slide, slide]
         peer = fastest([time_warm(tool, "resnet18", runs) for tool in tools], per_patch=True)
-        exact, quick = (time_warm(tool, "resnet18", runs) for tool in (OURS, "int8"))
+        exact = time_warm(OURS, "resnet18", runs)
         show(f"ResNet18, a patch of {slide.name}", peer, exact, per_patch=True)
-        show(f"ResNet18 in int8, a patch of {slide.name}", peer, quick, per_patch=True)
-        if slide != real:
+        if slide == real:  # The mosaic has too few patches for int8.
+            quick = time_warm("int8", "resnet18", runs)
+            show(f"ResNet18 in int8, a patch of {slide.name}", peer, quick, per_patch=True)
+        else:
             plain = time_warm("autograd", "resnet18", runs)
             show(f"Grad-CAM, a patch of {slide.name}", plain, exact, per_patch=True)
         tools = [peer.tool]
