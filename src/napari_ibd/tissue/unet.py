@@ -1,6 +1,5 @@
 """The artifact CNN: a small U-Net on the overview's blocks. `scripts/artifact_cnn` trains it."""
 
-from functools import cache
 from pathlib import Path
 from typing import Protocol
 
@@ -68,25 +67,28 @@ def _detail(green: Array) -> Array:
 def predict(density: Array) -> tuple[Array, Array]:
     """For each block: the chance of each class, and whether tissue lies beneath an artifact."""
     rows, columns = (range(0, side, _TILE) for side in density.shape[:2])
-    logits = np.block([[_logits(density, top, left) for left in columns] for top in rows])
+    network = _trained()
+    logits = np.block([[_logits(network, density, top, left) for left in columns] for top in rows])
     odds = np.exp(logits[:-1] - logits[:-1].max(axis=0))
     return odds / odds.sum(axis=0), logits[-1] > 0
 
 
-def _logits(density: Array, top: int, left: int) -> Array:
+def _logits(network: Runner, density: Array, top: int, left: int) -> Array:
     """Of one tile, seen with its surroundings."""
     above, before = min(top, _MARGIN), min(left, _MARGIN)
     window = density[top - above : top + _TILE + _MARGIN, left - before : left + _TILE + _MARGIN]
     below, beside = (-side % (SIDE * STRIDE) for side in window.shape[:2])
     padded = cv2.copyMakeBorder(window, 0, below, 0, beside, cv2.BORDER_REFLECT)
     rows, columns = (-(-side // SIDE) for side in density[top:, left:][:_TILE, :_TILE].shape[:2])
-    logits = _trained()(describe_blocks(padded))
+    logits = network(describe_blocks(padded))
     return logits[:, above // SIDE :, before // SIDE :][:, :rows, :columns]
 
 
-@cache
 def _trained() -> Runner:
-    """From `describe_blocks` to a logit for each class, and a last one for tissue beneath."""
+    """From `describe_blocks` to a logit for each class, and a last one for tissue beneath.
+
+    It is made anew each time, as ncnn holds on to its working memory.
+    """
     steps = _Ncnn(load_file(WEIGHTS))
     unet(steps, steps.graph.input, len(steps.weights["out.bias"]))
     return Runner(steps.graph)

@@ -1,7 +1,9 @@
 """Choosing the models that Analyse runs."""
 
 import json
+import sys
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from qtpy.QtCore import Qt
@@ -58,6 +60,8 @@ class ModelChooser(QPushButton):
 
     def _set(self, folders: list[Path]) -> None:
         self.folders = folders
+        if folders and "torch" not in sys.modules:  # It takes seconds, so start early.
+            self.desk.jobs.start("Loading PyTorch", lambda _: import_module("torch"), quiet=True)
         names = ", ".join(map(_name, folders)) or "none, measure cellularity"
         self.setText(
             self.fontMetrics()
