@@ -1,10 +1,12 @@
 import os
 import re
 import sys
+from functools import partialmethod
 from io import BytesIO, TextIOWrapper
 
 import pytest
 from archives import archive
+from rich.progress import Progress
 from slidemaking import biopsy, spotter
 
 import napari_ibd as ibd
@@ -15,6 +17,8 @@ from napari_ibd.pipeline.analysis import Analysis
 def test_a_terminal_shows_the_time_left_and_a_rerun_skips(tmp_path, capsys, monkeypatch):
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
     monkeypatch.setenv("TERM", "xterm")
+    # Every step is drawn, however quick the machine.
+    monkeypatch.setattr(Progress, "update", partialmethod(Progress.update, refresh=True))
     command = ["predict", str(archive(tmp_path / "slides", 3)[0].parent), "--out", f"{tmp_path}/s"]
     assert main(command) == 0
     assert re.search(r"Slides.*[23]/3.*\d:\d\d:\d\d", capsys.readouterr().err)

@@ -1,7 +1,5 @@
 """The command line. Each command imports what it needs when it runs, so `--help` is quick."""
 
-import atexit
-import gc
 import logging
 import sys
 from io import TextIOWrapper
@@ -60,7 +58,6 @@ def main(arguments: list[str] | None = None) -> int:
     logging.getLogger("tifffile").disabled = True
     if isinstance(sys.stdout, TextIOWrapper):  # On Windows, a log file cannot spell every name.
         sys.stdout.reconfigure(errors="backslashreplace")
-    atexit.register(gc.freeze)  # Python's last collection would take half a second with torch.
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         return app(arguments or ["--help"], prog_name="napari-ibd", standalone_mode=False) or 0
