@@ -98,7 +98,12 @@ def _answer(cells: Cells, classes: Classes) -> dict[str, Any]:
     answer: dict[str, Any] = {
         "finding": finding,
         "value": OPPOSITE.get(str(value), value) if meant == "no" else value,
-        "note": next(filter(None, map(cells.get, ("note", "notes", "comment", "comments"))), ""),
+        "note": next(
+            filter(
+                None, map(cells.get, ("note", "notes", "comment", "comments", "remark", "remarks"))
+            ),
+            "",
+        ),
         "seconds": cells.get("seconds", "").replace(",", ".") or None,
     }
     answer |= {key: cells.get(key, "") for key in ("rater", "round", "showing")}
