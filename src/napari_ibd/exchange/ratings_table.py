@@ -15,18 +15,8 @@ UNNAMED = "rating"
 """The finding of a table that names none."""
 IDS = ("item", "slide", "section")
 PLACES = ("slide", "section", "x", "y", "size", "polygon")
-NO_RATERS = (
-    *IDS,
-    *DETAILS,
-    "finding",
-    "showing",
-    "note",
-    "notes",
-    "comment",
-    "comments",
-    "remark",
-    "remarks",
-)
+NOTES = ("note", "notes", "comment", "comments", "remark", "remarks")
+NO_RATERS = (*IDS, *DETAILS, *NOTES, "finding", "showing")
 FOOTERS = r"(?i)(total|sum|mean|average)s?:?"
 WORDS = {
     **{word: "yes" if yes else "no" for word, yes in YES_OR_NO.items()},

@@ -16,7 +16,7 @@ from napari_ibd.exchange.intake.classes import Classes, Skipped
 from napari_ibd.exchange.intake.drawings import placed
 from napari_ibd.exchange.intake.receipt import Receipt, listed
 from napari_ibd.exchange.names import Names
-from napari_ibd.exchange.ratings_table import category, check_spelling
+from napari_ibd.exchange.ratings_table import NOTES, category, check_spelling
 from napari_ibd.exchange.shapes import FARTHEST, tidy
 from napari_ibd.study.cohort.labels import KNOWN, YES_OR_NO
 from napari_ibd.study.ratings import ARTIFACT, Rating, Target
@@ -98,12 +98,7 @@ def _answer(cells: Cells, classes: Classes) -> dict[str, Any]:
     answer: dict[str, Any] = {
         "finding": finding,
         "value": OPPOSITE.get(str(value), value) if meant == "no" else value,
-        "note": next(
-            filter(
-                None, map(cells.get, ("note", "notes", "comment", "comments", "remark", "remarks"))
-            ),
-            "",
-        ),
+        "note": next(filter(None, map(cells.get, NOTES)), ""),
         "seconds": cells.get("seconds", "").replace(",", ".") or None,
     }
     answer |= {key: cells.get(key, "") for key in ("rater", "round", "showing")}
