@@ -77,3 +77,9 @@ def test_a_report_stays_only_with_its_own_model(folder):
     assert report.exists()
     lively("section-cnn", ["active"], seed=1).save(folder)
     assert not report.exists()
+
+
+def test_a_report_goes_when_the_same_weights_get_other_settings(folder):
+    (report := folder / "report.html").write_text("AUC 0.9")
+    ibd.load_model(folder).retiled(overlap=0.5).save(folder)
+    assert not report.exists()

@@ -70,11 +70,12 @@ class Model:
         check_destination(folder)
         weights = save(self._tensors())
         config = self.config.model_dump(mode="json") | {CHECKSUM: sha256(weights).hexdigest()}
-        same = (folder / WEIGHTS).is_file() and (folder / WEIGHTS).read_bytes() == weights
+        text = (json.dumps(config, indent=2) + "\n").encode()
+        same = (folder / CONFIG).is_file() and (folder / CONFIG).read_bytes() == text
         with whole(folder, keep=True) as draft:
             draft.mkdir()
             (draft / WEIGHTS).write_bytes(weights)
-            (draft / CONFIG).write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
+            (draft / CONFIG).write_bytes(text)
         if not same:  # An earlier model's figures must not pass for this one's.
             for name in (PREDICTIONS, REPORT):
                 (folder / name).unlink(missing_ok=True)
