@@ -24,7 +24,7 @@ def ours(architecture, findings=1, precision="fp32"):
     def run(slide, _):
         result = ibd.predict(slide, [model], device="cpu", precision=precision, cam=True)
         assert len(result.sections)
-        assert not any("strayed" in note for note in result.notes)
+        assert result.scores[0].made["precision"] == precision
         return result.patches["p_finding0"].count()
 
     return run

@@ -27,8 +27,8 @@ def resnet18(real):
         peer = fastest([time_warm(tool, "resnet18", runs) for tool in tools], per_patch=True)
         exact = time_warm(OURS, "resnet18", runs)
         show(f"ResNet18, a patch of {slide.name}", peer, exact, per_patch=True)
-        if slide == real:  # The mosaic has too few patches for int8.
-            quick = time_warm("int8", "resnet18", runs)
+        if slide == real:  # The mosaics have too few patches for int8.
+            quick = time_warm("int8", "resnet18", [slide] * 3)
             show(f"ResNet18 in int8, a patch of {slide.name}", peer, quick, per_patch=True)
         else:
             plain = time_warm("autograd", "resnet18", runs)
