@@ -1,8 +1,12 @@
+import re
+
 import pandas as pd
-from slidemaking import biopsy
+from qtpy.QtWidgets import QFileDialog, QPlainTextEdit
+from slidemaking import biopsy, spotter
 from training.cohorts import write_encoder
 
 import napari_ibd as ibd
+from napari_ibd.reports.card import card_text
 from napari_ibd.training.cache import VARIABLE
 
 
@@ -35,3 +39,43 @@ def test_from_a_dropped_table_to_a_model_that_knows_its_patients(window, tmp_pat
     assert "trained on this patient" in window.dock.analyse.summary.text()
     window.tab("Review")
     assert "trained on this patient" in window.dock.review.status.model.text()
+
+
+def test_a_drafted_cohort_evaluates_the_chosen_model(window, tmp_path, monkeypatch):
+    scans = tmp_path / "scans"
+    for n in range(4):
+        biopsy(scans / f"P{n}_colon.tiff", n % 2, n)
+    (tmp_path / "labels.csv").write_text(
+        "Who;Active\n" + "".join(f"P{n};{n % 2}\n" for n in range(4))
+    )
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda _, __, offered, ___: (offered, ""))
+    window.tab("Train")
+    tab = window.dock.train
+    window.press("Draft…")
+    dialog = tab.drafting
+    dialog.folder.value, dialog.labels.value = scans, tmp_path / "labels.csv"
+    dialog.pattern.setText("{patient}_{site}")
+    dialog.match.setText("patient=Who")
+    dialog.take.setText("active=Active")
+    window.press("Draft")
+    assert "4 rows of slide, patient, site, active" in tab.text.toPlainText()
+
+    window.press("Evaluate")
+    assert window.complaints == ["Choose the one model to evaluate, under Analyse."]
+    spotter().save(tmp_path / "model")
+    window.drop(tmp_path / "model")
+    window.press("Evaluate")
+    figures = ibd.evaluate(scans / "cohort.csv", tmp_path / "model")["active"]
+    assert re.search(rf"Specificity +{figures['specificity']:.3f}", tab.text.toPlainText())
+    assert tab.report.isVisible()
+
+
+def test_the_chosen_models_card_is_in_its_menu(window, tmp_path):
+    spotter().save(tmp_path / "model")
+    window.drop(tmp_path / "model")
+    chooser = window.dock.analyse.models
+    chooser.menu().aboutToShow.emit()
+    [about] = [entry for entry in chooser.menu().actions() if entry.text() == "About model…"]
+    about.trigger()
+    window.settle()
+    assert chooser.findChild(QPlainTextEdit).toPlainText() == card_text(tmp_path / "model")

@@ -5,12 +5,14 @@ from html import escape
 
 import numpy as np
 from qtpy.QtCore import Qt
-from qtpy.QtGui import QImage, QPixmap
+from qtpy.QtGui import QFontDatabase, QImage, QPixmap
 from qtpy.QtWidgets import (
     QAbstractButton,
     QBoxLayout,
     QComboBox,
+    QDialog,
     QLabel,
+    QPlainTextEdit,
     QPushButton,
     QToolButton,
     QWidget,
@@ -33,6 +35,11 @@ def label(text: str = "", *, wrap: bool = False, bold: bool = False) -> QLabel:
 def plain(text: str) -> str:
     """For a tooltip, which would take a user's text for markup."""
     return f"<p>{escape(text)}</p>"
+
+
+def listed(text: str) -> list[str]:
+    """What a user typed with commas between."""
+    return [entry.strip() for entry in text.split(",") if entry.strip()]
 
 
 def button(text: str, tip: str, action: Callable[[], object]) -> QPushButton:
@@ -82,6 +89,26 @@ class Fold(QWidget):
     def open(self, opened: bool = True) -> None:
         self.toggle.setText(f"{'▾' if opened else '▸'} {self.title}")
         self.content.setVisible(opened)
+
+
+def text_box(text: str) -> QPlainTextEdit:
+    """For text whose columns line up."""
+    box = QPlainTextEdit(text, readOnly=True)
+    box.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+    return box
+
+
+def show_text(parent: QWidget, title: str, text: str) -> None:
+    show_aside(parent, title, text_box(text))
+
+
+def show_aside(parent: QWidget | None, title: str, content: QWidget) -> None:
+    """In a window of its own, which leaves the main one at work."""
+    dialog = QDialog(parent)
+    dialog.setWindowTitle(title)
+    fill(dialog, content)
+    dialog.resize(680, 560)
+    dialog.show()
 
 
 def pixmap(pixels: Pixels) -> QPixmap:

@@ -57,7 +57,7 @@ class Dock(QWidget):
         self.canvas: QWidget | None = None
         self.review = ReviewTab(viewer, desk, self.camera, lambda: self.analyse.models.folders)
         self.rate = RateTab(desk, self.camera, self.layers, Curtain(self))
-        self.train = TrainTab(desk)
+        self.train = TrainTab(desk, lambda: self.analyse.models.folders)
         self.rater = RaterName(desk, self.footer.who)
         self.exchange = ExchangeMenu(desk, self.camera, self.layers, self.analyse.models)
         self._lay_out(

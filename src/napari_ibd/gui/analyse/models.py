@@ -10,7 +10,9 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog, QMenu, QPushButton
 
 from napari_ibd.demo.run import MODEL as DEMO_MODEL
+from napari_ibd.gui.controls import show_text
 from napari_ibd.gui.desk import Desk
+from napari_ibd.gui.jobs import Job
 from napari_ibd.gui.preferences import preferences
 from napari_ibd.pipeline.analysis import MODELS
 
@@ -77,6 +79,18 @@ class ModelChooser(QPushButton):
             action.setCheckable(True)
             action.setChecked(folder in self.folders)
         menu.addAction("Choose a model's folder…", self._browse)
+        for folder in self.folders:
+            menu.addAction(
+                f"About {_name(folder).replace('&', '&&')}…", partial(self._tell, folder)
+            )
+
+    def _tell(self, folder: Path) -> None:
+        def card(_: Job) -> str:
+            from napari_ibd.reports.card import card_text
+
+            return card_text(folder)
+
+        self.desk.jobs.start("Reading the model", card, partial(show_text, self, _name(folder)))
 
     def _toggle(self, folder: Path) -> None:
         if folder in self.folders:

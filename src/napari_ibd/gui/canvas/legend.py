@@ -16,6 +16,7 @@ from napari_ibd.reports.overlay import EOSIN, WARM, Kind
 from napari_ibd.tissue.grid import GLASS
 
 WIDTH = 120
+HINT = "Point at tissue for its value"
 
 
 class Legend(Panel):
@@ -25,10 +26,9 @@ class Legend(Panel):
         self.title, self.low, self.high = label(bold=True), label(), label()
         self.caution, self.reading, self.kinds = label(), label(), label()
         self.kinds.setTextFormat(Qt.TextFormat.RichText)
-        self.reading.setFixedWidth(200)
-        self.reading.setAlignment(Qt.AlignmentFlag.AlignRight)
         self.bar = _Bar()
-        self.column.addWidget(row(self.title, self.low, self.bar, self.high, None, self.reading))
+        self.column.addWidget(row(self.title, self.low, self.bar, self.high, None))
+        self.column.addWidget(self.reading)
         self.column.addWidget(self.caution)
         self.column.addWidget(self.kinds)
         layers.changed.connect(self._update)
@@ -54,7 +54,7 @@ class Legend(Panel):
         return f"{heat}probability {p:.2f}"
 
     def _hover(self, viewer: Any, event: Any) -> None:
-        self.reading.setText(self.reading_at(*self.camera.point(event.position)))
+        self.reading.setText(self.reading_at(*self.camera.point(event.position)) or HINT)
 
     def _update(self) -> None:
         result, overlay = self.desk.result, self.desk.overlay
@@ -69,7 +69,7 @@ class Legend(Panel):
             kinds = ARTIFACT_COLOURS.items()
             self.kinds.setText("  ".join(f'<font color="{c}">■</font> {k}' for k, c in kinds))
             self.kinds.setVisible("artifacts" in self.layers.wanted)
-            self.reading.clear()
+            self.reading.setText(HINT)
             self.bar.ramp = overlay.ramp
             self.bar.update()
 

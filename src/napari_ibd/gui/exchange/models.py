@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QFileDialog, QLineEdit
 
+from napari_ibd.gui.controls import listed
 from napari_ibd.gui.exchange.asking import Asking
 from napari_ibd.gui.jobs import Job
 from napari_ibd.models.wsinfer.config import CONFIG, SCRIPT, WEIGHTS
@@ -45,7 +46,7 @@ class Models:
 
     def _ask_about_keras(self, path: Path) -> None:
         def start() -> None:
-            names = [name.strip() for name in findings.text().split(",") if name.strip()]
+            names = listed(findings.text())
             self._import(
                 path, mpp=mpp.value() or None, input_range=pixels.currentText(), findings=names
             )

@@ -5,9 +5,9 @@ from datetime import datetime
 from functools import partial
 
 from qtpy.QtGui import QKeySequence
-from qtpy.QtWidgets import QDialog, QInputDialog, QMenu, QTreeWidget, QTreeWidgetItem, QWidget
+from qtpy.QtWidgets import QInputDialog, QMenu, QTreeWidget, QTreeWidgetItem, QWidget
 
-from napari_ibd.gui.controls import fill
+from napari_ibd.gui.controls import show_aside
 from napari_ibd.gui.review.actions import Actions
 from napari_ibd.gui.review.pointer import Pointer
 
@@ -88,11 +88,7 @@ class MoreMenu(QMenu):
         table.setHeaderLabels(headers)
         table.addTopLevelItems([QTreeWidgetItem(list(cells)) for cells in rows])
         table.resizeColumnToContents(0)
-        dialog = QDialog(self.parentWidget())
-        dialog.setWindowTitle(title)
-        fill(dialog, table)
-        dialog.resize(680, 560)
-        dialog.show()
+        show_aside(self.parentWidget(), title, table)
 
 
 def _native(key: str) -> str:

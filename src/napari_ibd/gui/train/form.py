@@ -19,6 +19,7 @@ from napari_ibd.tissue.normalisation import METHODS
 from napari_ibd.training.audit.treatments import TREATMENTS
 from napari_ibd.training.recipes import RECIPES, make_recipe, parse_settings
 
+TABLES = "Tables (*.csv *.tsv *.txt *.xlsx)"
 VALIDATIONS: dict[str, dict[str, Any]] = {
     "5 folds by patient": {"folds": 5},
     "3 folds by patient": {"folds": 3},
@@ -32,7 +33,7 @@ class Basics(Container[Any]):
     def __init__(self) -> None:
         self.cohort = FileEdit(
             label="Cohort",
-            filter="Tables (*.csv *.tsv *.txt *.xlsx)",
+            filter=TABLES,
             tooltip="A CSV or Excel table. Left empty, the open study with its ratings.",
         )
         self.findings = LineEdit(
@@ -59,9 +60,6 @@ class Basics(Container[Any]):
         self.out.line_edit.native.setPlaceholderText("in the study")
         self.margins = (0, 0, 0, 0)
 
-    def names(self) -> list[str]:
-        return [name.strip() for name in self.findings.value.split(",") if name.strip()]
-
 
 class Expert(Container[Any]):
     def __init__(self) -> None:
@@ -70,13 +68,13 @@ class Expert(Container[Any]):
             tooltip="A finding from a diagnosis column: crohns=diagnosis:CD=yes,control=no,UC=skip",
         )
         self.mpp = FloatSpinBox(
-            label="µm/px", max=40, step=0.001, tooltip="Where the cohort gives none. 0 for none."
+            label="µm/px", max=40, step=0.001, tooltip="Where the cohort gives none"
         )
         self.sensitivity = FloatSpinBox(
             label="Sensitivity",
             max=1,
             step=0.01,
-            tooltip="Choose the rule and threshold to reach this. With 0, the most balanced.",
+            tooltip="Choose the rule and threshold to reach this",
         )
         self.stain = ComboBox(
             label="Stain",
@@ -93,12 +91,16 @@ class Expert(Container[Any]):
             tooltip="Train whole ResNet18s, as the paper does. It takes hours, and wants a GPU.",
         )
         self.encoder = LineEdit(label="Encoder", tooltip="A timm model, by name or folder")
-        self.epochs = SpinBox(label="Epochs", tooltip="At most. With 0, the recipe's own.")
+        self.epochs = SpinBox(label="Epochs", tooltip="At most")
         self.seed = SpinBox(label="Seed", max=10**6, tooltip="The same seed repeats a run")
         self.more = LineEdit(label="Settings", tooltip="The recipe's own, such as size=224 mpp=1")
         super().__init__()
         self.extend([self.mapping, self.mpp, self.sensitivity, self.stain, self.remedy])
         self.extend([self.encoder, self.epochs, self.seed, self.more, self.fine_tune])
+        self.mpp.native.setSpecialValueText("the files' own")
+        self.sensitivity.native.setSpecialValueText("the most balanced")
+        self.epochs.native.setSpecialValueText("the recipe's own")
+        self.encoder.native.setPlaceholderText("ImageNet ResNet18")
         self.margins = (0, 0, 0, 0)
 
     def reading(self) -> dict[str, Any]:

@@ -1,22 +1,27 @@
 """From a spreadsheet, or the open study's ratings, to a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from qtpy.QtCore import Qt, QUrl, Signal
-from qtpy.QtGui import QDesktopServices, QFontDatabase
-from qtpy.QtWidgets import QPlainTextEdit, QScrollArea
+from qtpy.QtGui import QDesktopServices
+from qtpy.QtWidgets import QFileDialog, QScrollArea
 
 import napari_ibd as ibd
 from napari_ibd.core.errors import IbdError
-from napari_ibd.gui.controls import Fold, button, column, row
+from napari_ibd.gui.controls import Fold, button, column, listed, row, text_box
 from napari_ibd.gui.desk import Desk
 from napari_ibd.gui.jobs import Job
 from napari_ibd.gui.opening import show_something
+from napari_ibd.gui.train import work
 from napari_ibd.gui.train.confirm import Confirmation
+from napari_ibd.gui.train.drafting import Drafting
 from napari_ibd.gui.train.form import VALIDATIONS, Basics, Expert, free_folder, path_in
 from napari_ibd.review.places import study_for_table
+from napari_ibd.study.cohort.cohort import counted
+from napari_ibd.study.cohort.draft import Draft
 from napari_ibd.study.cohort.keep import Proposal
 from napari_ibd.study.study import Study
 
@@ -32,11 +37,15 @@ class TrainTab(QScrollArea):
 
     trained = Signal(Path)
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: Desk, models: Callable[[], Sequence[Path]]) -> None:
         super().__init__()
-        self.desk, self.basics, self.expert = desk, Basics(), Expert()
+        self.desk, self.models = desk, models
+        self.basics, self.expert = Basics(), Expert()
         self.confirmation: Confirmation | None = None
         self._report = Path()
+        draft = button("Draft…", "Make a table from a folder and a label sheet", self._ask_draft)
+        tip = "Test the model that is chosen under Analyse, on patients whom it never saw"
+        evaluate = button("Evaluate", tip, desk.slot(self._start_evaluation))
         self.check = button("Check", "Say what is understood", desk.slot(lambda: self._read(None)))
         self.audit = button(
             "Audit",
@@ -47,11 +56,10 @@ class TrainTab(QScrollArea):
         self.train.setObjectName("main")
         self.report = button("Open the report", "Figures and curves", self._open_report)
         self.report.hide()
-        self.text = QPlainTextEdit(INTRODUCTION, readOnly=True)
-        self.text.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.text = text_box(INTRODUCTION)
         self.text.setToolTip("What was understood, what is wrong, and the figures")
         more = Fold("More settings", self.expert.native)
-        actions = row(self.check, self.audit, self.train)
+        actions = column(row(draft, self.check, evaluate, self.audit), self.train)
         self.setWidget(column(self.basics.native, more, actions, self.text, self.report))
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -66,11 +74,35 @@ class TrainTab(QScrollArea):
         options = self.expert.auditing()
         self._read(lambda study, findings: self._audit(study, findings, options))
 
+    def _start_evaluation(self) -> None:
+        if len(models := self.models()) != 1:
+            raise IbdError("Choose the one model to evaluate, under Analyse.")
+        self._read(lambda study, _: self._evaluate(study, models[0]))
+
+    def _ask_draft(self) -> None:
+        self.drafting = Drafting(
+            self, lambda *given: self.desk.slot(partial(self._draft, *given))()
+        )
+        self.drafting.open()
+
+    def _draft(self, folder: Path | None, options: dict[str, Any]) -> None:
+        def show(draft: Draft) -> None:
+            self.basics.cohort.value = draft.path
+            columns = f"{counted(len(draft.table), 'row')} of {', '.join(draft.table)}"
+            lines = [f"Wrote {draft.path}: {columns}.", *draft.notes, "Press Check."]
+            self.text.setPlainText("\n\n".join(lines))
+
+        if not folder:
+            raise IbdError("A draft needs the folder of slides. Press Draft again, and name it.")
+        offered = str(folder / "cohort.csv")
+        if out := QFileDialog.getSaveFileName(self, "The new table", offered, "*.csv")[0]:
+            self._run(lambda _: ibd.draft_cohort(folder, out, overwrite=True, **options), show)
+
     def _read(self, then: Callable[[Study, list[str]], None] | None) -> None:
         """Say what was understood. With `then`, keep a table in its study and go on."""
         table, names, reading = (
             path_in(self.basics.cohort),
-            self.basics.names(),
+            listed(self.basics.findings.value),
             self.expert.reading(),
         )
         if not (study := study_for_table(table, self.desk.study) if table else self.desk.study):
@@ -110,47 +142,33 @@ class TrainTab(QScrollArea):
     ) -> None:
         out = path_in(self.basics.out) or free_folder(study.folder / "models", recipe)
 
-        def train(job: Job) -> tuple[str, Path]:
-            from napari_ibd.models.model import REPORT
-            from napari_ibd.reports.card import card_text
-
-            page = ibd.write_training_report
-            model = ibd.train(
-                study, recipe, findings, out=out, progress=job, report=page, **options
-            )
-            return card_text(model), out / REPORT
-
-        def show(made: tuple[str, Path]) -> None:
-            card, report = made
-            self._show(f"Saved in {out}, and chosen under Analyse.\n\n{card}", report)
+        def show(outcome: work.Outcome) -> None:
+            self._show(outcome)
             self.trained.emit(out)
 
-        self._run(train, show)
+        self._run(partial(work.train, study, recipe, findings, out, options), show)
 
     def _audit(self, study: Study, findings: list[str], options: dict[str, Any]) -> None:
         if len(findings) != 1:
             raise IbdError(f"An audit takes one finding. Name one of: {', '.join(findings)}.")
         out = free_folder(study.folder / "audits", "audit")
+        self._run(partial(work.audit, study, findings[0], out, options), self._show)
 
-        def work(job: Job) -> tuple[str, Path]:
-            from napari_ibd.reports.audit import PAGE
+    def _evaluate(self, study: Study, model: Path) -> None:
+        out = free_folder(study.folder / "evaluations", model.name)
+        self._run(partial(work.evaluate, study, model, out), self._show)
 
-            found = ibd.audit(study, findings[0], out, progress=job, **options)
-            return "\n\n".join([*found.verdict, *found.notes]), out / PAGE
-
-        self._run(work, lambda made: self._show(*made))
-
-    def _show(self, text: str, report: Path) -> None:
-        self._report = report
+    def _show(self, outcome: work.Outcome) -> None:
+        text, self._report = outcome
         self.text.setPlainText(text)
-        self.report.setVisible(report.exists())
+        self.report.setVisible(self._report.exists())
 
-    def _run[T](self, work: Callable[[Job], T], then: Callable[[T], object]) -> None:
+    def _run[T](self, task: Callable[[Job], T], then: Callable[[T], object]) -> None:
         """A list of problems is too long for a notice, so it goes where the summary would."""
 
         def guarded(job: Job) -> T:
             try:
-                return work(job)
+                return task(job)
             except IbdError as error:
                 job.post(self.text.setPlainText, str(error))
                 raise IbdError(str(error).partition("\n")[0]) from error
