@@ -47,3 +47,12 @@ def test_a_file_lost_from_the_cache_is_never_read_as_black(images):
 def test_ready_cut_images_set_the_scale_and_the_padding(images):
     feed = feed_for(ibd.read_cohort(images), Feed(size=64, mpp=8, padding="black"))
     assert (feed.mpp, feed.padding) == (80 * 2 / 64, "glass")
+
+
+def test_a_cache_that_was_cleaned_down_to_its_folders_says_what_to_do(slides, cache):
+    cohort, feed = ibd.read_cohort(slides), Feed(size=64, mpp=16)
+    cut_examples(cohort, feed)
+    for file in list(cache.rglob("zarr.json")):
+        file.unlink()
+    with pytest.raises(ibd.IbdError, match=r"cache is damaged.*Delete it"):
+        cut_examples(cohort, feed)

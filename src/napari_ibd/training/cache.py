@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from hashlib import sha256
 from itertools import batched
@@ -54,16 +55,23 @@ def _create(path: Path, count: int, first: Array) -> zarr.Array[Any]:
 
 
 def read(path: Path, rows: slice) -> Array:
+    with _reading(path) as array:
+        return np.asarray(array[rows])
+
+
+def facts_of(path: Path) -> dict[str, Any]:
+    with _reading(path) as array:
+        return dict(array.attrs)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[zarr.Array[Any]]:
     try:
-        return np.asarray(_opened(path, path.stat().st_mtime_ns)[rows])
+        yield _opened(path, path.stat().st_mtime_ns)
     except (OSError, ValueError, RuntimeError, KeyError) as error:
         raise IbdError(
             f"{path}: this part of the cache is damaged ({in_brief(error)}). Delete it."
         ) from error
-
-
-def facts_of(path: Path) -> dict[str, Any]:
-    return dict(_opened(path, path.stat().st_mtime_ns).attrs)
 
 
 @cache
