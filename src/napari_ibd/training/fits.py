@@ -1,5 +1,6 @@
 """Fitting a recipe for every finding and fold."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -10,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
 from napari_ibd.core.errors import ModelError
 from napari_ibd.core.values import Array, Reporter
@@ -33,6 +33,8 @@ LEARNERS: dict[str, type[Learner[Any]]] = {
     "linear": LinearLearner,
     "attention": AttentionLearner,
 }
+FULL_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory")
+"""What torch says on a GPU, on a CPU, and on a CPU under Windows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +89,9 @@ class Fitter:
         tasks = [partial(self._fit_one, *job) for job in jobs]
         try:
             return side_by_side(tasks, stage, total, progress, *self._streams(len(jobs)))
-        except (MemoryError, torch.OutOfMemoryError) as error:
+        except (MemoryError, RuntimeError) as error:
+            if isinstance(error, RuntimeError) and not FULL_MEMORY.search(str(error)):
+                raise
             raise ModelError(
                 f"{self.recipe.name}: training does not fit in the memory of {self.device.label}. "
                 "Set a smaller batch or size."

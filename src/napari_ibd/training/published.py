@@ -56,7 +56,7 @@ class _PixelLearner[R: Descent](Descender[R]):
 
     def losses(self, epoch: int, rng: Generator) -> Iterator[Tensor]:
         self.generator.manual_seed(int(rng.integers(2**63)))
-        step = Replay(self._step, self.generator) if self.on_cuda else self._step
+        step = Replay(self._step, self.optimiser, self.device.name) if self.on_cuda else self._step
         order = batches(len(self.rows), self.recipe.batch, rng)
         for batch, pixels in zip(order, self.read_each(self.rows[b] for b in order), strict=True):
             arrays = (
@@ -96,9 +96,7 @@ class SectionCNNLearner(_PixelLearner[SectionCNNRecipe]):
                     setattr(parent, name, _Dropout(layer.p * self.recipe.dropout, self.generator))
         # Keras's epsilon.
         options: dict[str, Any] = {"lr": self.recipe.rate, "eps": 1e-7, "fused": True}
-        self.optimiser = torch.optim.Adam(
-            self.network.parameters(), capturable=self.on_cuda, **options
-        )
+        self.optimiser = torch.optim.Adam(self.network.parameters(), **options)
 
     def varied(self, pixels: Array, rng: Generator) -> tuple[Array, ...]:
         return (flipped(pixels, rng) if self.recipe.flips else pixels,)
@@ -134,6 +132,9 @@ class _Dropout(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         if not self.training or self.keep == 1:
             return inputs
+        if inputs.is_mps:  # It cannot draw from the whole range of 64 bits.
+            noise = torch.rand(inputs.shape, generator=self.generator, device=inputs.device)
+            return inputs * (noise < self.keep) / self.keep
         # Drawing is the slow part, so each 64 random bits serve four values.
         noise = torch.empty_like(inputs, dtype=torch.int16)
         words = noise.as_strided([noise.numel()], [1]).view(torch.int64)

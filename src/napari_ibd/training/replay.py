@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
+from torch.optim import Optimizer
 
 WARM_UP = 2
 """Plain steps before the recording, in which the optimiser and cuDNN set themselves up."""
@@ -19,11 +20,10 @@ class Replay:
     The loss that it returns is overwritten by the next step.
     """
 
-    def __init__(self, step: Callable[..., Tensor], generator: torch.Generator) -> None:
-        self.step, self.device = step, generator.device
+    def __init__(self, step: Callable[..., Tensor], optimiser: Optimizer, device: str) -> None:
+        self.step, self.optimiser, self.device = step, optimiser, device
         self.stream = torch.cuda.Stream(self.device)  # type: ignore[no-untyped-call]
         self.graph = torch.cuda.CUDAGraph()
-        self.graph.register_generator_state(generator)
         self.slots: Sequence[Tensor] = ()
         self.steps = 0
 
@@ -47,6 +47,11 @@ class Replay:
 
     def _record(self, batch: Sequence[Tensor]) -> None:
         self.slots = [part.to(self.device) for part in batch]
+        # Adam refuses a recording without this flag, and warns of each plain step with it.
+        [options] = self.optimiser.param_groups
+        options["capturable"] = True
         # By default it would fail if another thread analysed a slide meanwhile.
-        with torch.cuda.graph(self.graph, stream=self.stream, capture_error_mode="thread_local"):
+        graph = torch.cuda.graph(self.graph, stream=self.stream, capture_error_mode="thread_local")
+        with torch.cuda.device(self.device), graph:
             self.loss = self.step(*self.slots)
+        options["capturable"] = False

@@ -1,10 +1,10 @@
 """Grad-CAM under weights that keep changing, from feature maps that do not."""
 
-import os
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial
 from itertools import batched
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from napari_ibd.inference.engine import CPU_BATCH_PIXELS, torch_threads
 from napari_ibd.inference.scores import Scores
 from napari_ibd.models.split import as_input
 from napari_ibd.slides.slide import Slide
+from napari_ibd.training.streams import cores
 from napari_ibd.training.teaching.pupil import Pupil
 
 CACHE_BYTES = 256 * 2**20
@@ -32,6 +33,8 @@ class Maps:
         self.pupil, self.device, self.feed = pupil, pupil.device.name, pupil.model.config.feed
         self._runner = pupil.runner
         self._cache = LRUCache[Any, Tensor](CACHE_BYTES, lambda features: features.nbytes)
+        # As in a runner, threads take turns on a GPU.
+        self._turn = nullcontext() if self.device == "cpu" else Lock()
 
     def fill(
         self, slide: Slide, scores: Scores, box: Box, weights: Array, progress: Reporter
@@ -56,7 +59,7 @@ class Maps:
         cached = np.array([key in self._cache for key in keys], bool)
         for rows in batched(np.flatnonzero(cached), CACHED_BATCH, strict=False):
             yield np.array(rows), self._cam([self._cache[keys[row]] for row in rows])
-        size, threads = max(CPU_BATCH_PIXELS // self.feed.size**2, 1), os.process_cpu_count() or 1
+        size, threads = max(CPU_BATCH_PIXELS // self.feed.size**2, 1), cores()
         batches = list(map(np.array, batched(np.flatnonzero(~cached), size, strict=False)))
         with torch_threads(threads) as pool:
             work = (corners[batch] for batch in batches)
@@ -67,10 +70,12 @@ class Maps:
 
     def _features(self, slide: Slide, corners: Array) -> list[Tensor]:
         pixels = torch.from_numpy(np.stack([self.feed.read(slide, *at) for at in corners.tolist()]))
-        features = self._runner.network.trunk(as_input(pixels.to(self.device), self.feed))
-        return [each.clone() for each in features.cpu()]
+        with self._turn:
+            features = self._runner.network.trunk(as_input(pixels.to(self.device), self.feed)).cpu()
+        return [each.clone() for each in features]
 
     def _cam(self, cached: list[Tensor]) -> Array:
-        network, features = self._runner.network, torch.stack(cached).to(self.device)
-        logits = network.head(network.pool(features.requires_grad_()))[:, [self.pupil.column]]
-        return np.asarray(self._runner.grad_cam(features, logits).numpy(force=True))
+        with self._turn:
+            network, features = self._runner.network, torch.stack(cached).to(self.device)
+            logits = network.head(network.pool(features.requires_grad_()))[:, [self.pupil.column]]
+            return np.asarray(self._runner.grad_cam(features, logits).numpy(force=True))
