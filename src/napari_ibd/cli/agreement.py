@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from napari_ibd.cli.console import Json, print_json
+from napari_ibd.cli.console import print_json
+from napari_ibd.cli.options import Json
 
 if TYPE_CHECKING:
     from napari_ibd.evaluation.agreement import Agreement

@@ -3,8 +3,8 @@ from typing import Annotated
 
 from typer import Option
 
-from napari_ibd.cli.console import DeviceName, Json, print_json, progress_bars, tell
-from napari_ibd.cli.train import CohortPath, Encoder, Mapping, Mpp, Settings
+from napari_ibd.cli.console import print_json, progress_bars, tell
+from napari_ibd.cli.options import CohortPath, DeviceName, Encoder, Json, Mapping, Mpp, Settings
 
 TREATMENTS = "jitter, normalise, jitter-crop, augment, balance or erase. All by default."
 

@@ -5,17 +5,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import inf
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from napari_ibd.core.values import Progress, Reporter
-
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
-DeviceName = Annotated[
-    str | None, typer.Option("--device", help="cpu, cuda, cuda:N or mps. The best one by default.")
-]
 
 
 def tell(line: str) -> None:
@@ -31,6 +24,13 @@ def print_json(value: Any) -> None:
     from pydantic_core import to_json
 
     print(json.dumps(json.loads(to_json(value, inf_nan_mode="null"))))
+
+
+def with_interval(figure: dict[str, float | None]) -> str:
+    if figure["value"] is None:
+        return "undefined"
+    interval = "" if figure["low"] is None else f" ({figure['low']:.3f}-{figure['high']:.3f})"
+    return f"{figure['value']:.3f}{interval}"
 
 
 @contextmanager

@@ -3,8 +3,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from napari_ibd.cli.console import DeviceName, Json, print_json, progress_bars, tell
-from napari_ibd.cli.train import CohortPath, Mapping, Mpp, with_interval
+from napari_ibd.cli.console import print_json, progress_bars, tell, with_interval
+from napari_ibd.cli.options import CohortPath, DeviceName, Json, Mapping, Mpp
 
 
 def evaluate(

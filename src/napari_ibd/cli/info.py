@@ -1,6 +1,7 @@
 from pathlib import Path
 
-from napari_ibd.cli.console import Json, print_json, tell
+from napari_ibd.cli.console import print_json, tell
+from napari_ibd.cli.options import Json
 
 
 def info(slide: Path, as_json: Json = False) -> None:

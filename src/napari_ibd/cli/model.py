@@ -3,7 +3,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from napari_ibd.cli.console import Json, print_json, tell
+from napari_ibd.cli.console import print_json, tell
+from napari_ibd.cli.options import Json
 
 app = Typer(help="Import or export a model, or show its card.", rich_markup_mode=None)
 

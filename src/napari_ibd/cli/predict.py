@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from napari_ibd.cli.console import DeviceName, complain, progress_bars, tell
+from napari_ibd.cli.console import complain, progress_bars, tell
+from napari_ibd.cli.options import DeviceName
 
 if TYPE_CHECKING:
     from napari_ibd.pipeline.attempt import Outcome

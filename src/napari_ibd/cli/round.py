@@ -3,7 +3,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from napari_ibd.cli.console import Json, print_json, progress_bars, tell
+from napari_ibd.cli.console import print_json, progress_bars, tell
+from napari_ibd.cli.options import Json
 
 app = Typer(help="Draw, list, rate or pack rounds of blind rating.", rich_markup_mode=None)
 

@@ -2,8 +2,8 @@ from typing import Annotated
 
 from typer import Option
 
-from napari_ibd.cli.console import DeviceName, Json, print_json, progress_bars, tell
-from napari_ibd.cli.train import CohortPath, Mapping, Mpp
+from napari_ibd.cli.console import print_json, progress_bars, tell
+from napari_ibd.cli.options import CohortPath, DeviceName, Encoder, Json, Mapping, Mpp
 
 SHOWN = 20
 
@@ -14,7 +14,7 @@ def suspects(
     top: Annotated[
         int | None, Option(min=1, help=f"How many to list: {SHOWN}, or all with --json.")
     ] = None,
-    encoder: Annotated[str | None, Option(help="A timm model, by name or folder.")] = None,
+    encoder: Encoder = None,
     mapping: Mapping = None,
     mpp: Mpp = None,
     device: DeviceName = None,
@@ -27,9 +27,8 @@ def suspects(
         read = ibd.read_cohort(cohort, [finding], mapping=mapping or (), mpp=mpp, progress=progress)
         tell(read.summary())
         table = ibd.suspects(read, finding, encoder=encoder, device=device, progress=progress)
-    rows = table.drop(columns="fingerprint")[: top or (None if as_json else SHOWN)].to_dict(
-        "records"
-    )
+    shown = top or (None if as_json else SHOWN)
+    rows = table.drop(columns="fingerprint")[:shown].to_dict("records")
     if as_json:
         print_json(rows)
         return

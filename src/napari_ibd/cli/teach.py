@@ -3,7 +3,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from napari_ibd.cli.console import DeviceName, progress_bars, tell
+from napari_ibd.cli.console import progress_bars, tell
+from napari_ibd.cli.options import DeviceName
 
 
 def teach(

@@ -1,18 +1,10 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
-from napari_ibd.cli.console import DeviceName, Json, print_json, progress_bars, tell
-
-CohortPath = Annotated[Path, Argument(help="A CSV or Excel table, or a study.")]
-Mapping = Annotated[
-    list[str] | None,
-    Option("--map", help="Make a finding of a column: crohns=diagnosis:CD=yes,control=no,UC=skip"),
-]
-Mpp = Annotated[float | None, Option(help="µm/px, where the cohort gives none.")]
-Encoder = Annotated[str | None, Option(help="A timm model, by name or folder.")]
-Settings = Annotated[list[str] | None, Option("--set", help="A recipe's setting, as name=value.")]
+from napari_ibd.cli.console import print_json, progress_bars, tell, with_interval
+from napari_ibd.cli.options import CohortPath, DeviceName, Encoder, Json, Mapping, Mpp, Settings
 
 
 def train(
@@ -95,10 +87,3 @@ def _print_metrics(summary: dict[str, Any]) -> None:
                 cells = "".join(f"{with_interval(figures[name]):23}" for name in shown)
                 counts = f"{figures['cases']:7}{figures['unfamiliar']:12}"
                 print(f"  {level:9}{rule + ' rule':21}{counts}  {cells}".rstrip())
-
-
-def with_interval(figure: dict[str, float | None]) -> str:
-    if figure["value"] is None:
-        return "undefined"
-    interval = "" if figure["low"] is None else f" ({figure['low']:.3f}-{figure['high']:.3f})"
-    return f"{figure['value']:.3f}{interval}"
