@@ -15,8 +15,8 @@ from napari_ibd.core.values import NOT_FOR_DIAGNOSIS, AnyPath
 from napari_ibd.exchange.names import Names
 from napari_ibd.inference.result import Result
 from napari_ibd.reports import picture
-from napari_ibd.reports.case.figures import View
 from napari_ibd.reports.overlay import MARK_COLOURS, OPACITY, Kind, Overlay
+from napari_ibd.reports.view import View
 from napari_ibd.review.rounds.round import as_study
 from napari_ibd.slides.slide import Slide
 from napari_ibd.study.ratings import Rating
@@ -82,7 +82,7 @@ def save_figure(
     """It names neither the slide nor its patient."""
     if path.suffix.lower() not in SUFFIXES:
         raise IbdError(f"{path}: not a kind of figure. End its name in {', '.join(SUFFIXES)}.")
-    view = picture.view_of(slide, _within_reach(slide, box), INCHES * DPI)
+    view = View.of(slide, _within_reach(slide, box), INCHES * DPI)
     width, height = (INCHES * n / max(view.width, view.height) for n in (view.width, view.height))
     figure = Figure((max(width, 3) + 1, max(height, 2) + 0.6), dpi=DPI, layout="compressed")
     axes, notes = figure.subplots(), ["Synthetic tissue."] * slide.synthetic

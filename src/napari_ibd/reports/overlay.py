@@ -100,12 +100,16 @@ class Overlay:
             for n in range(count + 1)
         ]
 
+    def level_for(self, result: Result, down: float) -> Heat:
+        """The coarsest that is fine enough for a picture with pixels of `down` level-0 pixels."""
+        frame, (finest, *coarser) = result.tissue.frame, self.levels(result)
+        return [finest, *(heat for heat in coarser if frame.downsample(heat.mpp) <= down)][-1]
+
     def paint(self, result: Result, pixels: Pixels, x: int, y: int, width: int) -> Pixels:
         """`pixels`, which show `width` level-0 pixels from `x`, `y`, with this overlay on them."""
         rows, columns = pixels.shape[:2]
-        frame, (heat, *coarser) = result.tissue.frame, self.levels(result)
-        heat = [heat, *(h for h in coarser if frame.downsample(h.mpp) <= width / columns)][-1]
-        down = frame.downsample(heat.mpp)
+        heat = self.level_for(result, width / columns)
+        down = result.tissue.frame.downsample(heat.mpp)
         box = [round(n / down) for n in (x, y, width, width * rows / columns)]
         values = cv2.resize(heat.window(*box), (columns, rows))
         low, high = self.limits(result)

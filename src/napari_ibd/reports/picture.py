@@ -1,7 +1,6 @@
 """Slides with their heat and calls as a picture, for where there is no window."""
 
 from collections.abc import Sequence
-from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +13,8 @@ from napari_ibd.core.files import whole
 from napari_ibd.core.values import NOT_FOR_DIAGNOSIS
 from napari_ibd.inference.result import Result
 from napari_ibd.reports import hatching
-from napari_ibd.reports.case.figures import View
 from napari_ibd.reports.overlay import EOSIN, OPACITY, Kind, Overlay, caption
+from napari_ibd.reports.view import View
 from napari_ibd.slides.slide import Slide
 
 WIDTH_PX = 1200
@@ -26,7 +25,7 @@ def save_picture(path: Path, panels: Sequence[tuple[Slide, Result, Overlay]]) ->
     figure = Figure((9, sum(heights) + 0.4), dpi=130, layout="constrained")
     rows = figure.subplots(len(panels), squeeze=False, height_ratios=heights)
     for [axes], (slide, result, overlay) in zip(rows, panels, strict=True):
-        view = view_of(slide, (0, 0, slide.width, slide.height), WIDTH_PX)
+        view = View.of(slide, (0, 0, slide.width, slide.height), WIDTH_PX)
         draw_slide(axes, slide, view)
         draw_heat(axes, result, overlay, view)
         draw_sections(axes, result, overlay.finding)
@@ -36,27 +35,17 @@ def save_picture(path: Path, panels: Sequence[tuple[Slide, Result, Overlay]]) ->
         figure.savefig(draft)
 
 
-def view_of(slide: Slide, box: Sequence[float], pixels: int) -> View:
-    """Of a level-0 x, y, width and height, with at most this many pixels a side."""
-    x, y, *sides = map(round, box)
-    down = max(ceil(max(sides) / pixels), 1)
-    width, height = (max(ceil(side / down), 1) * down for side in sides)
-    return View(x, y, width, height, down, slide.frame.mpp)
-
-
 def draw_slide(axes: Axes, slide: Slide, view: View) -> None:
     """In level-0 pixels, and what is drawn later leaves the view as it is."""
-    extent = view.x, view.x + view.width, view.y + view.height, view.y
-    axes.imshow(view.read(slide), extent=extent)
+    axes.imshow(view.read(slide), extent=view.extent)
     axes.set(xticks=[], yticks=[], autoscale_on=False)
 
 
 def draw_heat(
     axes: Axes, result: Result, overlay: Overlay, view: View, opacity: float = OPACITY
 ) -> None:
-    frame, (heat, *coarser) = result.tissue.frame, overlay.levels(result)
-    heat = [heat, *(h for h in coarser if frame.downsample(h.mpp) <= view.down)][-1]
-    down, corner = frame.downsample(heat.mpp), np.array([view.x, view.y])
+    heat = overlay.level_for(result, view.down)
+    down, corner = result.tissue.frame.downsample(heat.mpp), np.array([view.x, view.y])
     left, top = np.floor(corner / down).astype(int).tolist()
     right, bottom = np.ceil(np.add(corner, (view.width, view.height)) / down).astype(int).tolist()
     colours = LinearSegmentedColormap.from_list("heat", list(overlay.ramp))
@@ -73,8 +62,7 @@ def draw_heat(
         rows, columns = view.height // view.down, view.width // view.down
         box = view.x // view.down, view.y // view.down, columns, rows
         stripes = hatching.Hatching(scores, view.down).window(*box)
-        extent = view.x, view.x + view.width, view.y + view.height, view.y
-        axes.imshow(np.multiply.outer(stripes, (0, 0, 0, hatching.OPACITY)), extent=extent)
+        axes.imshow(np.multiply.outer(stripes, (0, 0, 0, hatching.OPACITY)), extent=view.extent)
     bar = axes.figure.colorbar(image, shrink=0.7, pad=0.02)
     bar.set_label(overlay.title, parse_math=False)
     bar.ax.set_facecolor(EOSIN)

@@ -1,9 +1,7 @@
 """A slide's overview under its heat, with the patches that matter most."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from io import BytesIO
-from math import ceil, floor, log10
 from typing import Any
 
 import numpy as np
@@ -12,49 +10,13 @@ from PIL import Image
 
 from napari_ibd.core.values import Pixels
 from napari_ibd.reports.overlay import Kind, Overlay, caption
+from napari_ibd.reports.view import View
 from napari_ibd.review.cards import Query
 from napari_ibd.review.sheet import EXCLUDED, Sheet
 from napari_ibd.slides.slide import Slide
 
-OVERVIEW_PX, PATCH_PX = 1200, 320
-MARGIN = 0.06
+PATCH_PX = 320
 LETTERS = "ABCD"
-
-
-@dataclass(frozen=True)
-class View:
-    """The part of a slide that holds its tissue, in level-0 pixels."""
-
-    x: int
-    y: int
-    width: int
-    height: int
-    down: int
-    """Level-0 pixels to one of the picture."""
-    mpp: float
-
-    @classmethod
-    def around(cls, outlines: list[shapely.Geometry], slide: Slide) -> View:
-        shapes = outlines or [shapely.box(0, 0, slide.width, slide.height)]
-        start, end = shapely.total_bounds(shapes).reshape(2, 2)
-        margin = MARGIN * max(end - start)
-        x, y = map(round, start - margin)
-        sides = end - start + 2 * margin
-        down = ceil(max(sides) / OVERVIEW_PX)
-        width, height = (ceil(side / down) * down for side in sides)
-        return cls(x, y, width, height, down, slide.frame.mpp)
-
-    @property
-    def scale_bar(self) -> tuple[str, float]:
-        """A round length of at most a quarter of the width, and that in level-0 pixels."""
-        most = self.width * self.mpp / 4
-        power = 10 ** floor(log10(most))
-        um = max(power * step for step in (1, 2, 5) if power * step <= most)
-        return f"{um / 1000:g} mm" if um >= 1000 else f"{um:g} µm", um / self.mpp
-
-    def read(self, slide: Slide) -> Pixels:
-        sides = self.width // self.down, self.height // self.down
-        return slide.read(self.x, self.y, *sides, self.mpp * self.down)
 
 
 def figure(slide: Slide, sheet: Sheet, finding: str) -> dict[str, Any]:
