@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from secrets import token_hex
+from shutil import rmtree
 
 from napari_ibd.core.errors import IbdError
 
@@ -19,18 +20,18 @@ def whole(target: Path, *, keep: bool = False) -> Iterator[Path]:
     take the place of their namesakes.
     """
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".partial-", dir=target.parent) as scratch:
-            draft = Path(scratch, "new", target.name)
+        keep = keep and target.is_dir()
+        with _scratch(target if keep else target.parent) as scratch:
+            draft = scratch / "new" / ("files" if keep else target.name)
             draft.parent.mkdir()
             yield draft
             _flush(draft)
-            if keep and target.is_dir():
+            if keep:
                 for file in draft.iterdir():
                     file.replace(target / file.name)
                 return
             if draft.is_dir() and target.is_dir():
-                target.rename(Path(scratch, "old"))
+                target.rename(scratch / "old")
             draft.replace(target)
     except OSError as error:
         raise IbdError(
@@ -44,6 +45,17 @@ def file_name(text: str) -> str:
     name = re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", text).encode()[:200].decode(errors="ignore")
     name = name.strip(". ") or "_"
     return f"_{name}" if ntpath.isreserved(name) else name
+
+
+@contextmanager
+def _scratch(parent: Path) -> Iterator[Path]:
+    """Not tempfile's, which is private. On Windows, what is moved out of it would stay so."""
+    folder = parent / f".partial-{token_hex(4)}"
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        rmtree(folder, ignore_errors=True)
 
 
 def _flush(draft: Path) -> None:
