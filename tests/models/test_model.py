@@ -83,3 +83,27 @@ def test_a_report_goes_when_the_same_weights_get_other_settings(folder):
     (report := folder / "report.html").write_text("AUC 0.9")
     ibd.load_model(folder).retiled(overlap=0.5).save(folder)
     assert not report.exists()
+
+
+def test_a_report_of_no_earlier_model_is_left_alone(tmp_path):
+    (report := tmp_path / "report.html").write_text("a case")
+    ibd.new_model("section-cnn", ["active"]).save(tmp_path)
+    assert report.exists()
+
+
+def test_a_report_that_cannot_go_keeps_its_model(folder):
+    """As on Windows, while Excel has the file open."""
+    (folder / "predictions.csv").mkdir()
+    with pytest.raises(ibd.IbdError, match="cannot be written"):
+        ibd.new_model("section-cnn", ["granuloma"]).save(folder)
+    assert ibd.load_model(folder).findings == ["active", "chronic"]
+
+
+@pytest.mark.parametrize("arguments", [[], {"global_pool": "none such"}, {"num_heads": 0}])
+def test_options_that_build_no_network_give_one_line(folder, arguments):
+    config = json.loads((folder / "config.json").read_text())
+    options = {"name": "vit_tiny_patch16_224", "arguments": arguments}
+    config["networks"][0] |= {"architecture": "timm", "options": options}
+    (folder / "config.json").write_text(json.dumps(config))
+    with pytest.raises(ibd.ModelError, match="the model is damaged"):
+        ibd.load_model(folder)

@@ -9,7 +9,6 @@ from pkgutil import resolve_name
 from typing import Any
 
 from pydantic import ValidationError
-from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor
 
@@ -71,14 +70,14 @@ class Model:
         weights = save(self._tensors())
         config = self.config.model_dump(mode="json") | {CHECKSUM: sha256(weights).hexdigest()}
         text = (json.dumps(config, indent=2) + "\n").encode()
-        same = (folder / CONFIG).is_file() and (folder / CONFIG).read_bytes() == text
         with whole(folder, keep=True) as draft:
             draft.mkdir()
             (draft / WEIGHTS).write_bytes(weights)
             (draft / CONFIG).write_bytes(text)
-        if not same:  # An earlier model's figures must not pass for this one's.
-            for name in (PREDICTIONS, REPORT):
-                (folder / name).unlink(missing_ok=True)
+            # An earlier model's figures go first, so that they never pass for this one's.
+            if (folder / CONFIG).is_file() and (folder / CONFIG).read_bytes() != text:
+                for name in (PREDICTIONS, REPORT):
+                    (folder / name).unlink(missing_ok=True)
 
     def _tensors(self) -> dict[str, Tensor]:
         parts = {str(n): network.state_dict() for n, network in enumerate(self.networks)}
@@ -128,7 +127,9 @@ def load_model(folder: AnyPath) -> Model:
         raise ModelError(f"{folder}: no model, as there is no {CONFIG}. Give a model's folder.")
     try:
         return _read(folder)
-    except (OSError, ValueError, TypeError, RuntimeError, SafetensorError) as error:
+    except ModelError:
+        raise
+    except Exception as error:  # Odd options can make a network's constructor fail in any way.
         raise ModelError(
             f"{folder}: the model is damaged ({in_brief(error)}). Copy or train it again."
         ) from error
