@@ -30,6 +30,11 @@ def test_attention_weights_the_logits():
     assert verdict.score == pytest.approx(expit(2.5))
 
 
+def test_attention_that_is_missing_gives_no_call():
+    verdict = aggregate(Rule(kind="attention"), np.array([4.0, 4]), np.full(2, np.nan))
+    assert verdict.call == "not assessed"
+
+
 @pytest.mark.parametrize(
     ("calls", "text"),
     [

@@ -72,3 +72,12 @@ def test_scores_that_are_all_alike_raise_a_warning(slide):
     assert "input range" not in " ".join(ibd.predict(slide, [model]).notes)
     model.networks[0].head[-1].weight.data.zero_()
     assert "input range" in " ".join(ibd.predict(slide, [model]).notes)
+
+
+@pytest.mark.parametrize("logit", [np.nan, np.inf, -np.inf])
+def test_a_network_that_overflows_is_an_error_and_stores_nothing(slide, study, logit):
+    model = spotter()
+    model.networks[0].head[-1].bias.data[0] = logit
+    with pytest.raises(ibd.ModelError, match="infinite or no number"):
+        ibd.predict(slide, [model], study=study)
+    assert study.result(slide) is None

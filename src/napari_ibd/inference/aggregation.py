@@ -56,6 +56,8 @@ def aggregate(
             assert attention is not None
             weights = np.exp(attention[scored] - attention[scored].max())
             score = probability(np.average(logits[scored], weights=weights))
+    if np.isnan(score):
+        return Verdict(len(p), above, nan, NOT_ASSESSED)
     positive = mostly(above, len(p)) if rule.kind == "majority" else score > rule.threshold
     strange = 0 if unfamiliar is None else int(unfamiliar[scored].sum())
     call = UNFAMILIAR if mostly(strange, len(p)) else YES if positive else NO

@@ -88,9 +88,8 @@ class Heatmap(LazyImage):
         spread = (linear * along[:, None]).astype(np.float32)
         # Not BLAS, whose threads take longer to wake than such small products take to compute.
         rows = np.einsum("pij,yi->pyj", values, spread)
-        return np.einsum("pyj,jx->pyx", rows, spread.T.copy()), np.outer(along, along).astype(
-            np.float32
-        )
+        tiles = np.einsum("pyj,jx->pyx", rows, spread.T.copy())
+        return tiles, np.outer(along, along).astype(np.float32)
 
 
 def whole_pixels(grid: Grid) -> int:
