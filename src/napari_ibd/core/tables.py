@@ -3,11 +3,9 @@
 import csv
 import io
 import re
-import warnings
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 from unicodedata import normalize
 
 import pandas as pd
@@ -90,7 +88,10 @@ def _split(text: str, separator: str) -> tuple[Rows, str]:
 
 
 def _worksheet(path: Path, columns: Collection[str], wanted: str | None) -> Rows:
-    sheets = {name: rows for name, rows in _sheets(path) if any(map(any, rows))}
+    from napari_ibd.core.workbook import read_sheets
+
+    every = {name: [list(map(_tidy, row)) for row in rows] for name, rows in read_sheets(path)}
+    sheets = {name: rows for name, rows in every.items() if any(map(any, rows))}
     if wanted is not None and wanted not in sheets:
         raise IbdError(f"{path}: has no sheet {wanted!r}. Choose from {', '.join(sheets)}.")
     fitting = [name for name, rows in sheets.items() if _fit(rows, columns)[0] == len(columns)]
@@ -101,41 +102,6 @@ def _worksheet(path: Path, columns: Collection[str], wanted: str | None) -> Rows
         )
     best = max(sheets.values(), key=lambda rows: _fit(rows, columns), default=[])
     return best if wanted is None else sheets[wanted]
-
-
-def _sheets(path: Path) -> Iterator[tuple[str, Rows]]:
-    from openpyxl import load_workbook
-
-    try:
-        # Excel's styles and extensions, which openpyxl warns of, do not touch the values.
-        with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
-            values, typed = (load_workbook(file, data_only=flag) for flag in (True, False))
-    except OSError:
-        raise
-    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
-        raise IbdError(
-            f"{path}: not a workbook, or locked by a password ({in_brief(error)}). "
-            "Save it again as .xlsx or CSV."
-        ) from error
-    for sheet in values.worksheets:
-        if sheet.sheet_state == "visible":
-            rows = [[_shown(cell, typed[sheet.title]) for cell in row] for row in sheet.rows]
-            # A merged cell stands for each row that it spans, as a patient does for their slides.
-            for merged in sheet.merged_cells.ranges:
-                for row in rows[merged.min_row : merged.max_row]:
-                    row[merged.min_col - 1] = rows[merged.min_row - 1][merged.min_col - 1]
-            yield sheet.title, rows
-
-
-def _shown(cell: Any, typed: Any) -> str:
-    """A formula that was never calculated comes as it was typed, so as not to pass for empty."""
-    value = cell.value
-    if value is None:
-        return "" if cell.data_type != "n" else str(typed.cell(cell.row, cell.column).value or "")
-    if type(value) in (int, float) and value == int(value):
-        padded = re.fullmatch("0+", cell.number_format)
-        return str(int(value)).zfill(len(padded[0]) if padded else 0)
-    return _tidy(str(value))
 
 
 def _tidy(cell: str) -> str:
