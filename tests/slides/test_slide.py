@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 
 import cv2
 import dask.array as da
@@ -32,6 +34,15 @@ def test_pixels_are_those_of_openslide(biopsy_file):
     np.testing.assert_array_equal(slide.levels[0][200:700, 300:1000], expected.convert("RGB"))
 
 
+def test_a_slide_is_read_without_zarr(biopsy_file):
+    """So a new release of it, with other store classes, cannot stop slides from opening."""
+    code = (
+        "import sys; sys.modules['zarr'] = None; import napari_ibd as ibd; "
+        "assert ibd.open_slide(sys.argv[1]).levels[0].compute().any()"
+    )
+    subprocess.run([sys.executable, "-c", code, biopsy_file], check=True)
+
+
 @pytest.mark.parametrize("mpp", [2, 5, 8, 21])
 def test_a_read_at_any_scale_shows_the_same_place(slide, mpp):
     x, y, side = SPOT
@@ -42,6 +53,14 @@ def test_a_read_at_any_scale_shows_the_same_place(slide, mpp):
     assert [rows.mean(), columns.mean()] == pytest.approx([(count - 1) / 2] * 2, abs=0.8)
 
 
+@pytest.mark.parametrize(
+    "window", [(np.nan, 0, 5, 5), (0, np.inf, 5, 5), (0, 0, 0, 5), (0, 0, 5, 5, np.inf)]
+)
+def test_a_window_that_is_none_is_refused(slide, window):
+    with pytest.raises(ibd.SlideError, match="cannot read"):
+        slide.read(*window)
+
+
 def test_beyond_the_slide_lies_glass_or_the_padding(slide):
     assert (slide.read(-10, -10, 10, 10) == 255).all()
     edge = slide.read(slide.width - 5, 0, 10, 10, padding=(0, 0, 0))
@@ -50,13 +69,14 @@ def test_beyond_the_slide_lies_glass_or_the_padding(slide):
 
 
 @pytest.mark.usefixtures("either_reader")
-def test_an_uneven_level_read_in_chunks_has_no_seams(tmp_path):
-    """Its downsample is 4.001. OpenSlide itself interpolates, which bounds the difference."""
+@pytest.mark.parametrize("size", [(4803, 192), (19_204, 768)])
+def test_an_uneven_level_read_in_chunks_has_no_seams(tmp_path, size):
+    """Its downsample is 4.003 or 16.003. OpenSlide interpolates, which bounds the difference."""
     noise = np.random.default_rng(0).integers(0, 256, (12, 300, 3), np.uint8)
     coarse = cv2.resize(noise, (1200, 48), interpolation=cv2.INTER_LINEAR)
     with tifffile.TiffWriter(tmp_path / "uneven.tiff") as tiff:
         options = {"tile": (256, 256), "compression": "jpeg", "metadata": None}
-        tiff.write(cv2.resize(coarse, (4803, 192)), **options)
+        tiff.write(cv2.resize(coarse, size), **options)
         tiff.write(coarse, subfiletype=1, **options)
     whole = tifffile.imread(tmp_path / "uneven.tiff", key=1).astype(int)
     assert np.abs(ibd.open_slide(tmp_path / "uneven.tiff").levels[1].compute() - whole).max() <= 12
@@ -75,6 +95,7 @@ def test_a_damaged_tile_is_lost_alone(tmp_path):
     np.testing.assert_array_equal(after[:, 512:], before[:, 512:])
 
 
+@pytest.mark.usefixtures("either_reader")
 def test_transparent_area_is_glass_and_not_tissue(tmp_path):
     pixels = np.dstack([biopsy_pixels(), np.full((1024, 2304), 255, np.uint8)])
     pixels[:, 1024:] = 0
@@ -104,6 +125,7 @@ def test_a_slide_with_no_pyramid_gets_levels(tmp_path):
 def test_only_a_believable_pixel_size_is_taken(tmp_path, options, mpp):
     path = tiled(tmp_path / "a.tiff", np.zeros((256, 256, 3), np.uint8), **options)
     assert ibd.open_slide(path).mpp == mpp
+    assert ("not believable" in ibd.open_slide(path).warning) == (bool(options) and mpp is None)
     assert ibd.open_slide(path, mpp=0.25).mpp == 0.25
 
 
@@ -112,6 +134,12 @@ def test_a_slide_with_no_pixel_size_shows_but_is_not_analysed(tmp_path):
     assert slide.levels[-1].compute().any()
     with pytest.raises(ibd.UnknownMppError, match=r"a\.tiff.*--mpp"):
         ibd.predict(slide)
+
+
+def test_a_magnification_given_as_the_pixel_size_is_refused_at_once(tmp_path):
+    path = tiled(tmp_path / "a.tiff", np.zeros((4096, 4096, 3), np.uint8), compression="zlib")
+    with pytest.raises(ibd.SlideError, match=r"a\.tiff.*164 x 164 mm.*magnification"):
+        ibd.predict(ibd.open_slide(path, mpp=40))
 
 
 @pytest.mark.parametrize(

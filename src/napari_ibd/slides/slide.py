@@ -4,7 +4,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import product
-from math import isclose
+from math import inf, isclose, isfinite, prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +30,8 @@ FINE_ENOUGH = 1.1
 LARGEST_TOP_LEVEL = 4096
 MOST_PIXELS_AT_ONCE = 2**25
 """More than these take too long to read while a person waits."""
+LARGEST_OVERVIEW = 2**28
+"""In pixels. At 8 µm/px that is 13 by 13 cm, and a large glass slide is 7.5 by 5."""
 
 
 class Slide:
@@ -124,6 +126,8 @@ class Slide:
         """
         if not self.pyramid[0].in_colour:
             raise self._not_brightfield("grey, or has fluorescence channels")
+        if prod(self.frame.shape(mpp)) > LARGEST_OVERVIEW:
+            raise self._too_large()
         down = self.frame.downsample(mpp)
         side = max(round(1024 * self._level_for(down)[1] / down), 1)
         pixels = np.empty((*self.frame.shape(mpp), 3), np.uint8)
@@ -139,6 +143,13 @@ class Slide:
             raise self._not_brightfield("dark, as fluorescence is")
         return pixels
 
+    def _too_large(self) -> SlideError:
+        width, height = (side * self.frame.mpp / 1000 for side in (self.width, self.height))
+        return SlideError(
+            f"{self.path}: at {self.mpp:g} µm/px it measures {width:.0f} x {height:.0f} mm, too "
+            "large to analyse. Check its µm/px, which is not its magnification: 20x is about 0.5."
+        )
+
     def _not_brightfield(self, sign: str) -> SlideError:
         return SlideError(
             f"{self.path}: not brightfield in colour: it is {sign}. "
@@ -148,8 +159,10 @@ class Slide:
     def _locate(
         self, x: float, y: float, width: int, height: int, mpp: float | None
     ) -> tuple[Level, tuple[int, int, int, int]]:
-        if width < 1 or height < 1 or (mpp is not None and not mpp > 0):
-            raise SlideError(f"{self.path}: cannot read {width} x {height} px at {mpp} µm/px.")
+        if min(width, height) < 1 or not isfinite(x + y) or not (mpp is None or 0 < mpp < inf):
+            raise SlideError(
+                f"{self.path}: cannot read {width} x {height} px at {mpp} µm/px from {x}, {y}."
+            )
         wanted = 1 if mpp is None else self.frame.downsample(mpp)
         level, down = self._level_for(wanted)
         width, height = (max(round(n * wanted / down), 1) for n in (width, height))
