@@ -65,7 +65,9 @@ def test_tissue_can_be_supplied_where_none_was_found(study, tmp_path):
     write_slide(tmp_path / "blank.tiff", biopsy_pixels() * 0 + 243, MPP)
     slide = study.add(tmp_path / "blank.tiff")
     study.paint(slide, PATCH, "tissue")
-    assert ibd.predict(slide, study=study, tiling=TILING).sections["patches"].tolist() == [1]
+    result = ibd.predict(slide, study=study, tiling=TILING)
+    assert result.sections["patches"].tolist() == [1]
+    assert not result.notes
     study.rate(slide, section=1, finding="active", value=True, rater="Ada")
 
 

@@ -1,1 +1,1 @@
-"""Mask, fragments, sections, grid and cellularity. No networks."""
+"""Mask, artifacts, fragments, sections, grid, stain and cellularity. Needs no torch."""

@@ -13,7 +13,7 @@ from napari_ibd.tissue.mask import solid, stained
 from napari_ibd.tissue.order import number_in_reading_order
 from napari_ibd.tissue.sections import group_sections
 from napari_ibd.tissue.stain import densities, nuclear_share
-from napari_ibd.tissue.tissue import CLASSES, TISSUE, Tissue, TissueSettings
+from napari_ibd.tissue.tissue import CLASSES, NO_TISSUE, TISSUE, Tissue, TissueSettings
 
 if TYPE_CHECKING:
     from napari_ibd.slides.slide import Slide
@@ -63,7 +63,7 @@ def _paint(found: Fragments, numbers: Array, mask: Array) -> Array:
 
 def _notes(found: Fragments, settings: TissueSettings, uncertain: bool) -> Iterator[str]:
     if not len(found.boxes):
-        yield "There is no tissue on this slide."
+        yield NO_TISSUE
     if found.dropped_mm2 >= 0.001:
         yield (
             f"{found.dropped_mm2:.3f} mm² was dropped as too small, "

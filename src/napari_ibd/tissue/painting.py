@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from napari_ibd.core.values import Array
-from napari_ibd.tissue.tissue import CLASSES, GLASS, TISSUE, Tissue
+from napari_ibd.tissue.tissue import CLASSES, GLASS, NO_TISSUE, TISSUE, Tissue
 
 NO_ARTIFACT = "no artifact"
 """Gives back what the filter took, and leaves glass alone. `tissue` makes tissue of glass too."""
@@ -55,7 +55,8 @@ def _with_new_tissue(tissue: Tissue) -> Tissue:
     section_of = np.append(tissue.section_of, sections)
     fragments = tissue.fragments.astype(np.min_scalar_type(len(section_of)))
     fragments[new] = owners[pieces[new]]
-    return replace(tissue, fragments=fragments, section_of=section_of)
+    notes = tuple(note for note in tissue.notes if note != NO_TISSUE)
+    return replace(tissue, fragments=fragments, section_of=section_of, notes=notes)
 
 
 def numbered(polygons: Sequence[shapely.Geometry], tissue: Tissue) -> Array:

@@ -16,6 +16,7 @@ from napari_ibd.core.values import Array, Value
 CLASSES = ("glass", "tissue", "pen", "bubble", "coverslip edge", "dust", "fold", "blur")
 """Every class after the first two is a kind of artifact."""
 GLASS, TISSUE, PEN, BUBBLE, EDGE, DUST, FOLD, BLUR = range(len(CLASSES))
+NO_TISSUE = "There is no tissue on this slide."
 
 _SECTION_COLUMNS = dict.fromkeys(("section", "x", "y", "width", "height"), int) | {
     "area_mm2": float,
