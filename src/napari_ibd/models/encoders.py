@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from huggingface_hub import constants as hub
 from huggingface_hub import try_to_load_from_cache
@@ -14,7 +13,7 @@ from torch import nn
 from napari_ibd.core.errors import ModelError, in_brief
 from napari_ibd.models.config import Feed, Finding, ModelConfig, NetworkConfig
 from napari_ibd.models.model import Model, build_network
-from napari_ibd.models.network import Device
+from napari_ibd.models.probes import cam_cells
 from napari_ibd.models.resnet import ResNet18
 
 DAY_S = 24 * 3600
@@ -98,15 +97,3 @@ def _as_model(source: Any, feed: Feed) -> Model:
     for weights in network.head.parameters():
         nn.init.zeros_(weights)
     return Model(ModelConfig(name=facts["architecture"], feed=feed, networks=(config,)), [network])
-
-
-def cam_cells(network: Any, feed: Feed) -> dict[str, float]:
-    """Where Grad-CAM's cells lie, from a trial that also shows that there is any."""
-    noise = np.random.default_rng(0).integers(256, size=(1, feed.size, feed.size, 3), dtype="u1")
-    cam = network.runner(feed, Device("cpu", "CPU"))(noise, True).cam
-    if not cam.any():
-        raise ValueError("no gradient reaches its image tokens, so it has no Grad-CAM")
-    stem = next((layer for layer in network.modules() if isinstance(layer, nn.Conv2d)), None)
-    step = feed.size / cam.shape[-1]
-    # A padded stem centres its first cell on the first pixel; others tile the image.
-    return {"cam_step": step, "cam_origin": 0.5 if stem and any(stem.padding) else step / 2}

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from napari_ibd.core.errors import ModelError
 from napari_ibd.core.values import NOT_FOR_DIAGNOSIS
 from napari_ibd.models.devices import choose_device
-from napari_ibd.models.keras.importer import probe_images
 from napari_ibd.models.model import Model
+from napari_ibd.models.probes import probe_images
 from napari_ibd.models.section_cnn import ELU
 from napari_ibd.models.split import SplitNetwork
 

@@ -46,7 +46,7 @@ class Classifier:
 
     def names(self, findings: Sequence[str]) -> list[str]:
         """A lone output is the probability of class 1, as it is in Keras."""
-        given = [findings] if isinstance(findings, str) else list(findings)
+        given = list(findings)
         if given and len(given) != self.outputs:
             raise ModelError(
                 f"has {self.outputs} output{'s' * (self.outputs > 1)}, not {len(given)}. "

@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 import torch
 from pydantic import ValidationError
@@ -23,6 +22,7 @@ from napari_ibd.models.keras.file import open_keras
 from napari_ibd.models.keras.graph import KerasGraph
 from napari_ibd.models.model import Model
 from napari_ibd.models.network import Network
+from napari_ibd.models.probes import probe_images
 
 INPUT_RANGES = {"0-1": 1, "0-255": 255}
 TOLERANCE = 1e-4
@@ -69,14 +69,6 @@ def _feed(size: int, mpp: float | None, input_range: str | None, overlap: float)
         )
     std = 1 / INPUT_RANGES[input_range]
     return Feed(size=size, mpp=mpp, overlap=overlap, std=(std, std, std))
-
-
-def probe_images(size: int) -> Pixels:
-    """From flat colour to pure noise, as any one kind of image may saturate a model."""
-    rng = np.random.default_rng(0)
-    sides = np.geomspace(1, size, 8).round().astype(int)
-    coarse = (rng.integers(0, 256, (side, side, 3), np.uint8) for side in sides)
-    return np.stack([cv2.resize(image, (size, size)) for image in coarse])
 
 
 def _faithful(

@@ -26,7 +26,8 @@ def require_extra(subject: object) -> None:
 
 @cache
 def tensorflow() -> Any:
-    os.environ.update(SETTINGS | dict(os.environ))
+    for name, value in SETTINGS.items():
+        os.environ.setdefault(name, value)
     with _without_stderr():
         import tensorflow as tf
 

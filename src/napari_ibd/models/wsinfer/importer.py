@@ -9,8 +9,8 @@ from safetensors.torch import load_file
 
 from napari_ibd.core.errors import ModelError, in_brief
 from napari_ibd.models.config import Finding, ModelConfig, NetworkConfig, Training
-from napari_ibd.models.encoders import cam_cells
 from napari_ibd.models.model import Model, build_network
+from napari_ibd.models.probes import cam_cells
 from napari_ibd.models.wsinfer import networks
 from napari_ibd.models.wsinfer.config import WEIGHTS, WsinferConfig
 
