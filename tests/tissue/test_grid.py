@@ -1,6 +1,10 @@
 import cv2
+import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from slidemaking import MPP, SPOT, biopsy_pixels
+from tissue.drawing import disc, glass, tissue_of, where
 
 import napari_ibd as ibd
 from napari_ibd.slides.writer import write_slide
@@ -37,6 +41,23 @@ def test_both_papers_rules_give_their_reason(slide, rule, quarter, three_quarter
 
 def test_overlap_sets_the_stride(slide):
     assert patches(slide, size=128, overlap=0.25)["x"].unique()[:3].tolist() == [0, 96, 192]
+
+
+@pytest.fixture(scope="module")
+def discs():
+    """The second hangs over the slide's corner."""
+    return tissue_of(disc(disc(glass(203, 301), 80, 90, 1), 290, 190, 0.8))
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=30)
+@given(st.integers(20, 120), st.sampled_from([0, 0.1, 0.25, 0.5]))
+def test_a_patchs_share_is_that_of_the_mask_beneath_it(discs, size, overlap):
+    table = lay_patches(discs, ibd.Tiling(size=size, mpp=discs.mpp, overlap=overlap)).table
+    corners = (table[["x", "y"]].to_numpy() / discs.frame.downsample(discs.mpp)).astype(int)
+    mask = where(discs, "tissue")
+    expected = np.array([mask[y : y + size, x : x + size].sum() / size**2 for x, y in corners])
+    np.testing.assert_allclose(table["tissue"], expected)
+    np.testing.assert_array_equal(table["excluded"] == "", expected >= 0.2)
 
 
 def test_a_patch_under_ink_is_excluded_as_pen(tmp_path):
