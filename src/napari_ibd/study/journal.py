@@ -5,6 +5,7 @@ latest value, so ratings, labels and settings share one history and one undo.
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -34,6 +35,34 @@ class Edit:
     reverts: int | None
 
 
+@dataclass(frozen=True)
+class _Entered:
+    """A value as JSON, with the edit that entered it. Undo and redo only bring one back."""
+
+    value: str | None = None
+    edit: int | None = None
+    author: str | None = None
+
+
+class _Past:
+    """What one key held after each edit that changed it."""
+
+    def __init__(self) -> None:
+        self._held = {0: _Entered()}
+        self._authors: dict[int, str] = {}
+
+    def add(self, edit: int, author: str, reverts: int | None, value: str | None) -> None:
+        self._held[edit] = self.before(reverts) if reverts else _Entered(value, edit, author)
+        self._authors[edit] = author
+
+    def before(self, edit: int) -> _Entered:
+        return next(self._held[number] for number in reversed(self._held) if number < edit)
+
+    def can_revert(self, edit: int) -> bool:
+        last = next(reversed(self._held.values()))
+        return last == self._held[edit] or last.author in (None, self._authors[edit])
+
+
 class Journal:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -57,12 +86,18 @@ class Journal:
         return int(edit)
 
     def in_force(self, kind: str, slide: str | None = None) -> list[Change]:
-        """The latest change to each key that has a value, oldest first."""
+        """The latest change to each key that has a value, oldest first.
+
+        A value that undo or redo brought back is as old as when it was entered.
+        """
         where, values = ("", []) if slide is None else ("AND slide = ?", [slide])
         rows = self._database.read(
-            f"""SELECT slide, key, value FROM changes WHERE value IS NOT NULL AND id IN (
+            f"""SELECT slide, key, value FROM changes AS own WHERE value IS NOT NULL AND id IN (
                 SELECT max(id) FROM changes WHERE kind = ? {where} GROUP BY slide, key
-            ) ORDER BY id""",
+            ) ORDER BY (
+                SELECT max(old.id) FROM changes AS old JOIN edits ON edits.id = old.edit
+                WHERE (old.kind, old.slide, old.key) = (own.kind, own.slide, own.key)
+                AND old.value = own.value AND reverts IS NULL)""",
             kind,
             *values,
         )
@@ -82,25 +117,31 @@ class Journal:
         return {(kind, slide) for kind, slide in self._database.read(query, after, until)}
 
     def inverse(self, edit: int) -> list[Change]:
-        """What gives each key of an edit its earlier value, unless another person set it since."""
+        """What gives each key of an edit its earlier value, unless another's has replaced it."""
         rows = self._database.read(
-            """SELECT kind, slide, key, (
-                SELECT value FROM changes AS old
-                WHERE (old.kind, old.slide, old.key) = (own.kind, own.slide, own.key)
-                AND old.edit < ?1 ORDER BY old.id DESC LIMIT 1)
-            FROM changes AS own WHERE edit = ?1 AND (SELECT author FROM edits WHERE id = ?1) = (
-                SELECT author FROM changes AS last JOIN edits ON edits.id = last.edit
-                WHERE (last.kind, last.slide, last.key) = (own.kind, own.slide, own.key)
-                ORDER BY last.id DESC LIMIT 1)""",
+            """SELECT kind, slide, key, edit, author, reverts, value
+            FROM changes JOIN edits ON edits.id = edit
+            WHERE (kind, slide, key) IN (SELECT kind, slide, key FROM changes WHERE edit = ?)
+            ORDER BY changes.id""",
             edit,
         )
+        pasts: defaultdict[tuple[str, str, str], _Past] = defaultdict(_Past)
+        for kind, slide, key, *step in rows:
+            pasts[kind, slide, key].add(*step)
         return [
-            Change(kind, slide, key, text and json.loads(text)) for kind, slide, key, text in rows
+            Change(*key, json.loads(past.before(edit).value or "null"))
+            for key, past in pasts.items()
+            if past.can_revert(edit)
         ]
 
     def values(self, kind: str, slide: str = WHOLE_STUDY) -> dict[str, Any]:
         return {change.key: change.value for change in self.in_force(kind, slide)}
 
 
+def stamp(time: datetime) -> str:
+    """As the journal writes times, which then compare as text."""
+    return time.astimezone(UTC).isoformat(timespec="milliseconds")
+
+
 def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
+    return stamp(datetime.now(UTC))

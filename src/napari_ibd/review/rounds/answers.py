@@ -12,6 +12,7 @@ from napari_ibd.core.files import whole
 from napari_ibd.core.values import Value
 from napari_ibd.review.forms.form import Answer
 from napari_ibd.review.rounds.round import Code, RoundId
+from napari_ibd.study.journal import stamp
 from napari_ibd.study.ratings import CONSENSUS
 
 MARK = "napari-ibd answers"
@@ -29,8 +30,7 @@ class Filled(Value):
 
     @property
     def stamp(self) -> str:
-        """As the journal writes times, which then compare as text."""
-        return self.time.astimezone(UTC).isoformat(timespec="milliseconds")
+        return stamp(self.time)
 
 
 class AnswersFile(Value):
