@@ -14,9 +14,11 @@ from napari_ibd.study.cohort.labels import YES_OR_NO
 UNNAMED = "rating"
 """The finding of a table that names none."""
 IDS = ("item", "slide", "section")
-PLACES = ("slide", "section", "x", "y", "size", "polygon")
+PATCH = ("x", "y", "size")
+PLACES = ("slide", "section", *PATCH, "polygon")
 NOTES = ("note", "notes", "comment", "comments", "remark", "remarks")
-NO_RATERS = (*IDS, *DETAILS, *NOTES, "finding", "showing")
+FACTS = ("time", "blind", "seconds", "round", "showing", "wrong_reason")
+NO_RATERS = (*IDS, *DETAILS, *NOTES, *FACTS, "finding")
 FOOTERS = r"(?i)(total|sum|mean|average)s?:?"
 WORDS = {
     **{word: "yes" if yes else "no" for word, yes in YES_OR_NO.items()},
@@ -66,7 +68,10 @@ def _by_answer(path: Path, table: pd.DataFrame, fewest_raters: int) -> pd.DataFr
     if {"yes", "no"} & set(map(category, table[first])):  # A rater's column, so the ids come later.
         first = next((name for name in others if name.casefold() in IDS[:2]), first)
     table = table[~table[first].str.fullmatch(FOOTERS)]
-    raters = [name for name in table.columns.drop(first) if name.casefold() not in NO_RATERS]
+    # Without a size, X and Y are as likely to be raters.
+    patch = PATCH if set(PATCH) <= set(map(str.casefold, others)) else ()
+    known = [*NO_RATERS, *patch]
+    raters = [name for name in table.columns.drop(first) if name.casefold() not in known]
     if len(raters) < fewest_raters:
         raise IbdError(
             f"{path}: not a ratings table. Give it the columns item, rater, finding and value, "
@@ -76,8 +81,10 @@ def _by_answer(path: Path, table: pd.DataFrame, fewest_raters: int) -> pd.DataFr
     if not numbered and table[raters].isin(raters).any(axis=None):
         raise IbdError(f"{path}: the row of {first!r} is no header. Name every column above it.")
     rest = table.drop(columns=raters).rename(columns=str.casefold)
-    ids = rest[list(dict.fromkeys([first.casefold(), *(name for name in IDS if name in rest)]))]
-    rest = rest.assign(slide=rest.get("slide", ids.iloc[:, 0]), item=_items(ids))
+    ids = rest.filter(list(dict.fromkeys([first.casefold(), *IDS, *patch])))
+    if "slide" not in rest:
+        rest = rest.filter(known).assign(slide=ids.iloc[:, 0])
+    rest = rest.assign(item=_items(ids))
     return pd.concat(rest.assign(rater=name, value=table[name]) for name in raters)
 
 

@@ -67,7 +67,7 @@ class Rating(Value):
 
     @cached_property
     def key(self) -> str:
-        """The same for all of one rater's answers to one question."""
+        """The same for all of one rater's answers to one question on one slide."""
         what = json.dumps(
             [self.rater, self.finding, self.scope, self.polygon, self.round, self.showing]
         )

@@ -162,9 +162,9 @@ class Study:
 
     def record(self, made: Sequence[Rating]) -> None:
         """One rater's ratings as one edit, in place of their earlier answers."""
-        first, keys = made[0], {rating.key for rating in made}
+        first, keys = made[0], {(rating.slide, rating.key) for rating in made}
         on_sections = [rating for rating in made if rating.scope == "section"]
-        old = [rating for rating in self.superseded(on_sections) if rating.key not in keys]
+        old = [r for r in self.superseded(on_sections) if (r.slide, r.key) not in keys]
         changes = [r.change(withdrawn=True) for r in old] + [rating.change() for rating in made]
         what = f"a {first.scope}" if len(made) == 1 else f"{len(made)} regions"
         if len({rating.slide for rating in made}) == 1 and (of := self.register.find(first.slide)):

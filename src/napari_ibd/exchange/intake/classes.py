@@ -14,6 +14,7 @@ from napari_ibd.study.study import Study
 
 SKIP = "skip"
 LONGEST = 200
+AS_WORDS: dict[str | int, str] = {0: "no", 1: "yes"}
 
 type Meaning = tuple[str, str | int]
 """A finding and a value."""
@@ -61,7 +62,8 @@ class Classes:
         if mapped := next(filter(None, (self._mapping.get(_plain(key)) for key in keys)), None):
             finding, value = split(mapped)
         elif mapped := label and self._mapping.get(_plain(finding)):
-            finding = split(mapped)[0]
+            finding, meant = split(mapped)
+            value = answer_for(finding, meant, value)
         elif not label:
             raise Skipped(
                 f"of no class but named {name!r}, which --map can give a finding"
@@ -86,6 +88,17 @@ def split(label: str) -> Meaning:
     if found := re.fullmatch(r"(?ai)(.+?) ?: ?(yes|no|unsure|-?\d{1,18})", label):
         return found[1], as_value(found[2].lower())
     return label, "yes"
+
+
+def answer_for(finding: str, meant: str | int, given: str | int) -> str | int:
+    """What the answer `given` for a class says of a finding, if the class stands for `meant`."""
+    if meant == "yes" or given == "unsure":
+        return given
+    if (word := AS_WORDS.get(given, given)) == "yes":
+        return meant
+    if word == meant == "no":
+        return "yes"
+    raise Skipped(f"answered {given} for what means {finding}: {meant}, which says nothing of it")
 
 
 def as_value(text: str) -> str | int:

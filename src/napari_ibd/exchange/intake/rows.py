@@ -1,8 +1,7 @@
 """The rows of a ratings table as ratings of a study's slides, sections and patches."""
 
 import re
-from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cache
 from typing import Any
 
@@ -12,17 +11,25 @@ import shapely
 
 from napari_ibd.core.errors import IbdError
 from napari_ibd.evaluation.agreement import MISSING
-from napari_ibd.exchange.intake.classes import Classes, Skipped
+from napari_ibd.exchange.intake.classes import AS_WORDS, Classes, Skipped, answer_for
 from napari_ibd.exchange.intake.drawings import placed
 from napari_ibd.exchange.intake.receipt import Receipt, listed
 from napari_ibd.exchange.names import Names
-from napari_ibd.exchange.ratings_table import NOTES, category, check_spelling
+from napari_ibd.exchange.ratings_table import (
+    NO_RATERS,
+    NOTES,
+    PATCH,
+    PLACES,
+    category,
+    check_spelling,
+)
 from napari_ibd.exchange.shapes import FARTHEST, tidy
 from napari_ibd.study.cohort.labels import KNOWN, YES_OR_NO
+from napari_ibd.study.journal import stamp
 from napari_ibd.study.ratings import ARTIFACT, Rating, Target
 from napari_ibd.study.register import Entry
 
-OPPOSITE = {"yes": "no", "no": "yes"}
+COLUMNS = {*NO_RATERS, *PLACES, "rater", "value", "scope"}
 
 type Cells = dict[str, str]
 
@@ -39,7 +46,7 @@ def table_ratings(
         check_spelling(path, table["finding"].str.casefold())
     if not any(table["finding"]) and set(table["rater"].str.casefold()) & set(KNOWN):
         raise IbdError(f"{path}: its columns are findings, as a cohort's are. Use `cohort` on it.")
-    made: dict[str, Rating] = {}
+    made: dict[tuple[str, str], Rating] = {}
     strangers = []
     for number, cells in zip(table.index, table.to_dict("records"), strict=True):
         try:
@@ -47,7 +54,7 @@ def table_ratings(
                 strangers.append(name)
                 raise Skipped("naming no one slide of the study")
             rating = _target(entry, cells, outlines).rating(**_answer(cells, classes))
-            if made.setdefault(rating.key, rating).value != rating.value:
+            if made.setdefault((rating.slide, rating.key), rating).value != rating.value:
                 raise IbdError(f"{rating.rater} answered otherwise above. Remove one answer.")
         except Skipped as cause:
             receipt.skipped[str(cause)] += 1
@@ -55,14 +62,16 @@ def table_ratings(
             raise type(error)(f"{path}, row {number}: {error}") from error
     if strangers:
         receipt.remarks.append(f"To add first: {listed(map(repr, dict.fromkeys(strangers)))}.")
+    if unread := [name for name in table if name not in COLUMNS and any(table[name])]:
+        receipt.remarks.append(f"Columns not used: {listed(map(repr, unread))}.")
     return list(made.values()) if exported else _ones_as_yes(list(made.values()))
 
 
 def _target(entry: Entry, cells: Cells, outlines: Any) -> Target:
     if cells.get("polygon"):
         return placed(entry, _polygon(cells["polygon"]), cells.get("scope") or "patch")
-    if any(map(cells.get, ("x", "y", "size"))):
-        x, y, size = (_whole(cells, key) for key in ("x", "y", "size"))
+    if any(map(cells.get, PATCH)):
+        x, y, size = (_whole(cells, key) for key in PATCH)
         return placed(entry, shapely.box(x, y, x + max(size, 0), y + size), "patch")
     if not cells.get("section"):
         return placed(entry, shapely.box(0, 0, entry.width, entry.height), "slide")
@@ -97,7 +106,7 @@ def _answer(cells: Cells, classes: Classes) -> dict[str, Any]:
     finding, meant = classes.finding(cells["finding"])
     answer: dict[str, Any] = {
         "finding": finding,
-        "value": OPPOSITE.get(str(value), value) if meant == "no" else value,
+        "value": answer_for(finding, meant, value),
         "note": next(filter(None, map(cells.get, NOTES)), ""),
         "seconds": cells.get("seconds", "").replace(",", ".") or None,
     }
@@ -105,18 +114,26 @@ def _answer(cells: Cells, classes: Classes) -> dict[str, Any]:
     for key in ("blind", "wrong_reason"):
         if text := cells.get(key):
             answer[key] = YES_OR_NO.get(text.casefold(), text)
-    with suppress(ValueError, OverflowError):
-        time = datetime.fromisoformat(cells.get("time", "")).astimezone(UTC)
-        answer["time"] = time.isoformat(timespec="milliseconds")
+    if text := cells.get("time"):
+        answer["time"] = _time(text)
     return answer
+
+
+def _time(text: str) -> str:
+    """It decides which of two answers is the later, so it is never guessed."""
+    try:
+        return stamp(datetime.fromisoformat(text))
+    except (ValueError, OverflowError, OSError) as error:  # Windows has no local time before 1970.
+        raise IbdError(
+            f"time is {text[:40]!r}. Write it as 2026-01-31 14:30, or remove the column."
+        ) from error
 
 
 def _ones_as_yes(made: list[Rating]) -> list[Rating]:
     """1 and 0 are grades, except for a finding that has no others and is known to be yes or no."""
-    binary = {*KNOWN, ARTIFACT} | {r.finding for r in made if r.value in OPPOSITE}
-    binary -= {r.finding for r in made if r.value not in (0, 1, "unsure", *OPPOSITE)}
-    words: dict[str | int, str] = {0: "no", 1: "yes"}
+    binary = {*KNOWN, ARTIFACT} | {r.finding for r in made if r.value in ("yes", "no")}
+    binary -= {r.finding for r in made if r.value not in (0, 1, "yes", "no", "unsure")}
     return [
-        r.model_copy(update={"value": words.get(r.value, r.value)}) if r.finding in binary else r
+        r.model_copy(update={"value": AS_WORDS.get(r.value, r.value)}) if r.finding in binary else r
         for r in made
     ]
