@@ -132,3 +132,12 @@ def test_undo_leaves_other_peoples_work_alone(ada, study, slide):
     History(study.journal, "Ada").undo()
     assert (study.details(slide), len(study.ratings())) == ({"patient": "2"}, 1)
     assert [edit.author for edit in study.journal.edits()] == ["Ada", "Ben", "Ben", "Ada"]
+
+
+@pytest.mark.parametrize("section", [None, 1])
+def test_only_a_yes_to_artifact_excludes_a_section_or_slide(ada, study, section):
+    ada.rate([target := study.target("biopsy.tiff", section)], "active", "no")
+    ada.exclude([target])
+    assert reviewed(study)[0].call == "excluded"
+    Corrections(study, "Ben").rate([target], "artifact", "no")
+    assert reviewed(study)[0].call == "no"

@@ -11,7 +11,7 @@ from napari_ibd.inference.aggregation import NO, NOT_ASSESSED, UNFAMILIAR, YES, 
 from napari_ibd.inference.result import Result
 from napari_ibd.study.cohort import regions
 from napari_ibd.study.cohort.regions import Regions
-from napari_ibd.study.ratings import ARTIFACT, Rating, section_under
+from napari_ibd.study.ratings import ARTIFACT, Rating
 
 UNSURE, EXCLUDED, UNRATED = "unsure", "excluded", ""
 _NUMBERS = {YES: regions.YES, NO: regions.NO, UNSURE: regions.DOUBT}
@@ -93,14 +93,21 @@ class Sheet:
         return aggregate(result.rule(finding), logits, attention, unfamiliar)
 
     def _section_ratings(self, finding: str, count: int) -> list[str]:
-        whole = self.slide(finding)
-        said = [whole if whole == NO or count == 1 else UNRATED] * count
-        if self._of(ARTIFACT, "slide"):
-            said = [EXCLUDED] * count
-        for rating in self._of(finding, "section") + self._of(ARTIFACT, "section"):
-            if number := section_under(rating.geometry, self.result.tissue.outlines):
-                said[number - 1] = EXCLUDED if rating.finding == ARTIFACT else str(rating.value)
-        return said
+        whole, rated = self.slide(finding), self._by_section(finding)
+        handed_down = whole if whole == NO or count == 1 else UNRATED
+        artifacts, spoiled = self._by_section(ARTIFACT), self.slide(ARTIFACT)
+        return [
+            EXCLUDED
+            if artifacts.get(number, UNRATED if number in rated else spoiled) == YES
+            else rated.get(number, handed_down)
+            for number in range(1, count + 1)
+        ]
+
+    def _by_section(self, finding: str) -> dict[int | None, str]:
+        return {
+            rating.section(self.result.tissue.outlines): str(rating.value)
+            for rating in self._of(finding, "section")
+        }
 
     def _on_grid(self, finding: str, grid_of: str) -> Array:
         patches = self.result.grid_of(grid_of)
