@@ -2,6 +2,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
+from slides.filemaking import ome_zarr, picture
 from study.cohort.lab import image, problems, slide, table, two_sections
 
 import napari_ibd as ibd
@@ -37,6 +38,13 @@ def test_a_study_serves_as_its_table_did_even_after_a_move(folder):
     ibd.keep_cohort(path, folder / "study")
     path.unlink()
     assert facts(ibd.read_cohort(folder.rename(folder.with_name("moved")) / "study")) == expected
+
+
+def test_a_slide_that_is_a_folder_moves_with_its_study_too(folder):
+    ome_zarr(folder / "d.zarr", picture())
+    ibd.keep_cohort(table(folder, HEADER, "d.zarr,1,,,,,yes"), folder / "study")
+    moved = folder.rename(folder.with_name("moved"))
+    assert [s.path for s in ibd.read_cohort(moved / "study").slides] == [moved / "d.zarr"]
 
 
 def test_only_a_slide_of_several_sections_is_to_be_confirmed_and_only_once(folder):

@@ -98,7 +98,7 @@ def survey_study(
 
 def _slide(folder: Path, fingerprint: str, known: dict[str, Any], mpp: float | None) -> CohortSlide:
     places, kind = [folder / place for place in known["places"]], known.get("kind", "patch")
-    file = inspect(next(filter(Path.is_file, places), places[0]).resolve(), kind)
+    file = inspect(next(filter(Path.exists, places), places[0]).resolve(), kind)
     if file.fingerprint != fingerprint:
         raise IbdError(f"{file.path}: no longer the file that the study knows. Put that back.")
     given = known["mpp"] if known["mpp"] != file.mpp else None
