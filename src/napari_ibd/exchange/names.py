@@ -25,7 +25,7 @@ def stems(entries: Iterable[Entry]) -> dict[Entry, str]:
 class Names:
     def __init__(self, study: Study) -> None:
         self.study, self.entries = study, study.slides()
-        listed = {c.slide: c.value for c in study.journal.in_force(LISTING) if c.key == "name"}
+        listed = study.journal.by_slide(LISTING, "name")
         self._exact = {entry.name: entry for entry in self.entries}
         self._loose: defaultdict[str, set[Entry]] = defaultdict(set)
         for entry, stem in stems(self.entries).items():

@@ -73,8 +73,7 @@ class Rated:
         said.sort(key=lambda own: (own[0], own[2]))
         said += [own for name in dict.fromkeys(against) for own in self._reference(name, said)]
         numbers = {item: number for number, item in enumerate(self.items)}
-        details = self.study.journal.in_force(DETAIL)
-        patients = {change.slide: change.value for change in details if change.key == "patient"}
+        patients = self.study.journal.by_slide(DETAIL, "patient")
         rows = [
             (finding, numbers[item], patients.get(item.slide, item.slide), *rest)
             for finding, item, *rest in said

@@ -90,7 +90,7 @@ class Query:
         )
 
     def _images(self, study: Study) -> pd.DataFrame:
-        images = [c.slide for c in study.journal.in_force(LISTING) if c.key == "places"]
+        images = list(study.journal.by_slide(LISTING, "places"))
         marks = [_image_mark(study.ratings_of(image), self.finding) for image in images]
         fixed = {"number": READY_CUT, "x": 0, "y": 0, "size": 1, "section": 0}
         table = pd.DataFrame({"slide": images, "mark": marks} | fixed)

@@ -10,11 +10,10 @@ from napari_ibd.core.values import Array
 from napari_ibd.inference.aggregation import NO, NOT_ASSESSED, UNFAMILIAR, YES, Verdict, aggregate
 from napari_ibd.inference.result import Result
 from napari_ibd.study.cohort import regions
-from napari_ibd.study.cohort.regions import Regions
+from napari_ibd.study.cohort.regions import NUMBERS, Regions
 from napari_ibd.study.ratings import ARTIFACT, Rating
 
 UNSURE, EXCLUDED, UNRATED = "unsure", "excluded", ""
-_NUMBERS = {YES: regions.YES, NO: regions.NO, UNSURE: regions.DOUBT}
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class Sheet:
         """For each patch of the finding's grid: yes, no, unsure, excluded or UNRATED."""
         if finding not in self._marks:
             numbers = self._on_grid(finding, finding)
-            marks = np.select([numbers == n for n in _NUMBERS.values()], list(_NUMBERS), UNRATED)
+            marks = np.select([numbers == n for n in NUMBERS.values()], list(NUMBERS), UNRATED)
             excluded = self._on_grid(ARTIFACT, finding) == regions.YES
             self._marks[finding] = np.where(excluded, EXCLUDED, marks)
         return self._marks[finding]
@@ -112,9 +111,9 @@ class Sheet:
     def _on_grid(self, finding: str, grid_of: str) -> Array:
         patches = self.result.grid_of(grid_of)
         answers = [
-            (rating.geometry, _NUMBERS[rating.value])
+            (rating.geometry, NUMBERS[rating.value])
             for rating in self._of(finding, "patch")
-            if rating.value in _NUMBERS
+            if rating.value in NUMBERS
         ]
         if not answers:
             return np.full(len(patches.table), regions.SILENT)

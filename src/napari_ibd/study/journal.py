@@ -137,6 +137,9 @@ class Journal:
     def values(self, kind: str, slide: str = WHOLE_STUDY) -> dict[str, Any]:
         return {change.key: change.value for change in self.in_force(kind, slide)}
 
+    def by_slide(self, kind: str, key: str) -> dict[str, Any]:
+        return {change.slide: change.value for change in self.in_force(kind) if change.key == key}
+
 
 def stamp(time: datetime) -> str:
     """As the journal writes times, which then compare as text."""

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Row
 
+import shapely
+
 from napari_ibd.core.errors import MissingSlideError, SlideError, StudyError
 from napari_ibd.core.values import AnyPath, Progress, Reporter, silent
 from napari_ibd.slides.folders import is_slide
@@ -28,6 +30,11 @@ class Entry:
     beside_study: Path | None
     """Where the file is if it has moved together with the study."""
 
+    @property
+    def box(self) -> shapely.Geometry:
+        """The whole slide, in level-0 pixels."""
+        return shapely.box(0, 0, self.width, self.height)
+
     def open(self) -> Slide:
         path = self.beside_study if self.beside_study and not self.path.exists() else self.path
         if not path.exists():
@@ -46,6 +53,13 @@ class Entry:
 
 type SlideKey = Slide | Entry | AnyPath
 """A slide, its entry, or its name, fingerprint or path."""
+
+
+def relative_path(path: Path, folder: Path) -> str | None:
+    """None on Windows for another drive."""
+    with suppress(ValueError):
+        return path.relative_to(folder, walk_up=True).as_posix()
+    return None
 
 
 class Register:
@@ -76,14 +90,13 @@ class Register:
 
     def add(self, slide: Slide) -> Entry:
         """Enter a slide, or note its new place or µm/px."""
-        path, relative = slide.path.resolve(), None
+        path = slide.path.resolve()
         if str(path).encode(errors="replace").decode() != str(path):
             raise SlideError(f"{path}: this name is not in UTF-8. Rename the file or its folder.")
         known = self.find(slide)
         if known and known.path == path and slide.mpp in (None, known.mpp):
             return known
-        with suppress(ValueError):  # On Windows, another drive has no relative path.
-            relative = path.relative_to(self._folder, walk_up=True).as_posix()
+        relative = relative_path(path, self._folder)
         names = (path.name, f"{path.parent.name}/{path.name}", f"{path.name} ({slide.fingerprint})")
         with self._database.writing() as connection:
             taken = "SELECT 1 FROM slides WHERE name = ? AND fingerprint != ?"

@@ -26,7 +26,7 @@ def strokes_of(journal: Journal, slide: str | None = None) -> defaultdict[str, t
 def add_stroke(journal: Journal, entry: Entry, stroke: Stroke, author: str) -> None:
     if stroke.paint not in PAINTS:
         raise StudyError(f"There is no paint {stroke.paint!r}. Use one of: {', '.join(PAINTS)}.")
-    area = shapely.make_valid(stroke.area) & shapely.box(0, 0, entry.width, entry.height)
+    area = shapely.make_valid(stroke.area) & entry.box
     if not area.area:
         raise StudyError(f"{entry.name}: the painted area does not lie on the slide.")
     value = {"area": shapely.to_wkt(area, 1), "paint": stroke.paint}

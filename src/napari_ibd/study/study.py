@@ -120,9 +120,8 @@ class Study:
         )
 
     def edits(self, slide: str) -> Edits:
-        drawn = tuple(shapely.from_wkt(self.journal.values(SECTIONS, slide).get("", ())))
         strokes = strokes_of(self.journal, slide)[slide]
-        return Edits(drawn, ratings.restored(self.ratings_of(slide)), strokes)
+        return Edits(self._drawn(slide), ratings.restored(self.ratings_of(slide)), strokes)
 
     def paint(self, slide: SlideKey, area: shapely.Geometry, paint: str, author: str = "") -> None:
         """Paint a level-0 area of the mask as `tissue`, `no artifact`, or a kind of artifact."""
@@ -140,8 +139,10 @@ class Study:
         return known or self.edits(entry.fingerprint).tissue(find_tissue(entry.open())).outlines
 
     def _known_outlines(self, slide: str) -> list[shapely.Geometry]:
-        drawn = self.journal.values(SECTIONS, slide).get("", ())
-        return list(shapely.from_wkt(drawn)) or self.results.outlines(slide)
+        return list(self._drawn(slide)) or self.results.outlines(slide)
+
+    def _drawn(self, slide: str) -> tuple[shapely.Geometry, ...]:
+        return tuple(shapely.from_wkt(self.journal.values(SECTIONS, slide).get("", ())))
 
     def rate(
         self,
@@ -187,7 +188,7 @@ class Study:
         ]
 
     def ratings(self) -> pd.DataFrame:
-        names = {c.slide: c.value for c in self.journal.in_force(LISTING) if c.key == "name"}
+        names = self.journal.by_slide(LISTING, "name")
         names |= {entry.fingerprint: entry.name for entry in self.slides()}
         rows = []
         for slide, name in names.items():
@@ -202,15 +203,14 @@ class Study:
         self, slide: SlideKey, section: int | None = None, patch: tuple[int, int, int] | None = None
     ) -> Target:
         entry = self.register.get(slide)
-        whole = shapely.box(0, 0, entry.width, entry.height)
         if patch is not None:
             x, y, size = map(round, patch)
             box = shapely.box(x, y, x + size, y + size)
-            if size < 1 or not (box & whole).area:
+            if size < 1 or not (box & entry.box).area:
                 raise StudyError(f"{entry.name}: the patch {patch} does not lie on the slide.")
             return Target(entry.fingerprint, box)
         if section is None:
-            return Target(entry.fingerprint, whole, "slide")
+            return Target(entry.fingerprint, entry.box, "slide")
         outlines = self.outlines(entry)
         if not 1 <= section <= len(outlines):
             raise StudyError(f"{entry.name}: there is no section {section}, only {len(outlines)}.")

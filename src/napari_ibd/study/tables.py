@@ -12,7 +12,7 @@ OWNERS = ["slide", "patient"]
 
 def patients(study: Study) -> dict[str, str]:
     """By slide name; "" where it is not known."""
-    known = {c.slide: c.value for c in study.journal.in_force(DETAIL) if c.key == "patient"}
+    known = study.journal.by_slide(DETAIL, "patient")
     return {entry.name: known.get(entry.fingerprint, "") for entry in study.slides()}
 
 

@@ -38,12 +38,11 @@ def drawn_ratings(
 
 
 def placed(entry: Entry, shape: shapely.Geometry, scope: Any) -> Target:
-    whole = shapely.box(0, 0, entry.width, entry.height)
     if not shape.area:
         raise Skipped(NO_AREA)
-    if not (shape & whole).area:
+    if not (shape & entry.box).area:
         raise Skipped(off_slide(entry))
-    return Target(entry.fingerprint, whole if scope == "slide" else shape, scope)
+    return Target(entry.fingerprint, entry.box if scope == "slide" else shape, scope)
 
 
 def off_slide(entry: Entry) -> str:

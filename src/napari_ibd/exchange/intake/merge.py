@@ -3,8 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-import shapely
-
 from napari_ibd.exchange.intake.receipt import Receipt, listed
 from napari_ibd.exchange.shapes import tidy
 from napari_ibd.review.corrections import FINDING, findings_of
@@ -73,10 +71,6 @@ def _tell(study: Study, made: list[Rating], fates: Counter[str], receipt: Receip
         f"({listed(f'{count} {finding}' for finding, count in findings)}): "
         f"{', '.join(f'{count} {fate}' for fate, count in fates.items())}."
     )
-    over = sum(
-        not shapely.box(0, 0, entries[r.slide].width, entries[r.slide].height).covers(r.geometry)
-        for r in made
-        if r.scope == "patch"
-    )
+    over = sum(not entries[r.slide].box.covers(r.geometry) for r in made if r.scope == "patch")
     if over:
         receipt.remarks.append(f"Partly off the slide, and kept as drawn: {over}.")

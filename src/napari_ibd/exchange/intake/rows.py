@@ -1,6 +1,7 @@
 """The rows of a ratings table as ratings of a study's slides, sections and patches."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -25,6 +26,7 @@ from napari_ibd.exchange.ratings_table import (
 )
 from napari_ibd.exchange.shapes import FARTHEST, tidy
 from napari_ibd.study.cohort.labels import KNOWN, YES_OR_NO
+from napari_ibd.study.cohort.sections import Outlines
 from napari_ibd.study.journal import stamp
 from napari_ibd.study.ratings import ARTIFACT, Rating, Target
 from napari_ibd.study.register import Entry
@@ -67,14 +69,14 @@ def table_ratings(
     return list(made.values()) if exported else _ones_as_yes(list(made.values()))
 
 
-def _target(entry: Entry, cells: Cells, outlines: Any) -> Target:
+def _target(entry: Entry, cells: Cells, outlines: Callable[[Entry], Outlines]) -> Target:
     if cells.get("polygon"):
         return placed(entry, _polygon(cells["polygon"]), cells.get("scope") or "patch")
     if any(map(cells.get, PATCH)):
         x, y, size = (_whole(cells, key) for key in PATCH)
         return placed(entry, shapely.box(x, y, x + max(size, 0), y + size), "patch")
     if not cells.get("section"):
-        return placed(entry, shapely.box(0, 0, entry.width, entry.height), "slide")
+        return Target(entry.fingerprint, entry.box, "slide")
     if not 1 <= (section := _whole(cells, "section")) <= len(outlines(entry)):
         raise Skipped(f"of section {section} of {entry.name}, which has {len(outlines(entry))}")
     return Target(entry.fingerprint, outlines(entry)[section - 1], "section")

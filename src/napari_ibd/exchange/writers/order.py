@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
 from napari_ibd.core.files import file_name
-from napari_ibd.core.values import Array, Progress, Reporter
+from napari_ibd.core.values import Progress, Reporter
 from napari_ibd.exchange.names import stems
 from napari_ibd.inference.result import Result
 from napari_ibd.inference.scores import Scores
@@ -48,8 +46,3 @@ class Order:
     def _several(self) -> bool:
         listings = filter(None, map(self.study.results.listing, self.study.results.analysed()))
         return len({tuple(own) for each in listings for own in each.scores.values() if own}) > 1
-
-
-def corners(scores: Scores) -> Array:
-    """Level-0 x and y of the patches that are not excluded."""
-    return np.asarray(scores.patches.table[["x", "y"]])[scores.patches.kept]

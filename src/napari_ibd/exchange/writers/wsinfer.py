@@ -7,7 +7,7 @@ import pandas as pd
 
 from napari_ibd.core.spreadsheet import write_csv
 from napari_ibd.exchange.readers.wsinfer import BOX, PREFIX
-from napari_ibd.exchange.writers.order import Order, corners
+from napari_ibd.exchange.writers.order import Order
 from napari_ibd.inference.aggregation import probability
 
 
@@ -15,7 +15,8 @@ def write(order: Order) -> Iterator[Path]:
     for entry, result in order.results(tables_only=True):
         for scores in filter(lambda scores: scores.findings, result.scores):
             kept, size = scores.patches.kept, scores.patches.grid.size
-            columns = dict(zip(BOX, [*corners(scores).T, size, size], strict=True)) | {
+            x, y = scores.patches.table[["x", "y"]].to_numpy()[kept].T
+            columns = dict(zip(BOX, [x, y, size, size], strict=True)) | {
                 PREFIX + finding.name: probability(result.logits(finding.name)[kept])
                 for finding in scores.findings
             }

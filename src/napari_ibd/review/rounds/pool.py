@@ -96,10 +96,8 @@ class _Slide:
     def table(self, finding: str) -> pd.DataFrame:
         source, details = self.pool.source(finding), self.study.details(self.entry)
         if self.pool.scope == "slide":
-            table = pd.DataFrame({"tissue": [shapely.union_all(self.outlines)]})[
-                : len(self.outlines)
-            ]
-            table["polygon"] = self.study.target(self.entry).polygon
+            tissue = [shapely.union_all(self.outlines)] if self.outlines else []
+            table = pd.DataFrame({"tissue": tissue, "polygon": self.entry.box})
             table["value"] = self.whole(finding, source)
         elif self.pool.scope == "section":
             table = pd.DataFrame({"polygon": self.outlines, "tissue": None})

@@ -1,7 +1,6 @@
 """Drafting a cohort table from a folder's file names and a label sheet."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -16,6 +15,7 @@ from napari_ibd.study.cohort.cohort import counted
 from napari_ibd.study.cohort.join import join
 from napari_ibd.study.cohort.names import pattern_reader, read_choc
 from napari_ibd.study.cohort.table import read_cohort_table
+from napari_ibd.study.register import relative_path
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,9 +104,7 @@ def _seen_from(home: Path, folder: Path, name: str) -> str:
     if home.resolve() == folder.resolve() or Path(name).is_absolute():
         return name
     path = folder.resolve() / name
-    with suppress(ValueError):  # On Windows, another drive has no relative path.
-        path = path.relative_to(home.resolve(), walk_up=True)
-    return path.as_posix()
+    return relative_path(path, home.resolve()) or path.as_posix()
 
 
 def _gaps(table: pd.DataFrame) -> Iterator[str]:

@@ -11,6 +11,8 @@ from napari_ibd.core.values import Array
 from napari_ibd.tissue.tissue import Tissue
 
 YES, NO, DOUBT, SILENT = 1.0, 0.0, 0.5, np.nan
+NUMBERS: dict[str | int, float] = {"yes": YES, "no": NO, "unsure": DOUBT}
+"""By a rating's value. A grade has none."""
 COVERED = 0.95
 """The share of tissue that counts as all of it, since no two outlines agree to the pixel."""
 SAMPLES_A_SIDE = 128

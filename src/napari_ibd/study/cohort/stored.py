@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from napari_ibd.study.cohort.problems import Problem
 from napari_ibd.study.cohort.rows import inspect
 from napari_ibd.study.journal import WHOLE_STUDY, Change
 from napari_ibd.study.ratings import ARTIFACT, restored
+from napari_ibd.study.register import relative_path
 from napari_ibd.study.strokes import strokes_of
 from napari_ibd.study.study import DETAIL, LISTING, SECTIONS, Study
 from napari_ibd.tissue.edits import Edits
@@ -42,10 +42,8 @@ def store(study: Study, cohort: Cohort, author: str = "") -> None:
 def _changes(study: Study, slide: CohortSlide, findings: Sequence[str]) -> Iterator[Change]:
     facts: dict[str, Any] = {"name": slide.name}
     if slide.kind == "patch":
-        places = [str(slide.path)]
-        with suppress(ValueError):  # On Windows, another drive has no relative path.
-            places.append(slide.path.relative_to(study.folder, walk_up=True).as_posix())
-        facts |= {"places": places, "mpp": slide.mpp}
+        places = [str(slide.path), relative_path(slide.path, study.folder)]
+        facts |= {"places": list(filter(None, places)), "mpp": slide.mpp}
     yield from (Change(LISTING, slide.fingerprint, *pair) for pair in facts.items())
     details = {key: getattr(slide, key) for key in DETAILS}
     yield from (Change(DETAIL, slide.fingerprint, k, text) for k, text in details.items() if text)
@@ -116,7 +114,7 @@ def _with_answers(study: Study, slides: list[CohortSlide]) -> list[CohortSlide]:
     for change in study.journal.in_force(LABEL):
         if change.value["slide"] is not None:
             labels[change.slide][change.key] = change.value["slide"]
-    drawn = {c.slide: tuple(shapely.from_wkt(c.value)) for c in study.journal.in_force(SECTIONS)}
+    drawn = study.journal.by_slide(SECTIONS, "")
     strokes = strokes_of(study.journal)
     for rating in study.ratings_of():
         ratings[rating.slide].append(rating)
@@ -127,7 +125,7 @@ def _with_answers(study: Study, slides: list[CohortSlide]) -> list[CohortSlide]:
             section_labels=tuple(sections[slide.fingerprint]),
             ratings=tuple(ratings[slide.fingerprint]),
             edits=Edits(
-                drawn.get(slide.fingerprint, ()),
+                tuple(shapely.from_wkt(drawn.get(slide.fingerprint, ()))),
                 restored(ratings[slide.fingerprint]),
                 strokes[slide.fingerprint],
             ),

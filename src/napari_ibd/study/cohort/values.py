@@ -11,14 +11,13 @@ import shapely
 from napari_ibd.core.values import Array
 from napari_ibd.study.cohort.cohort import CohortSlide
 from napari_ibd.study.cohort.labels import ABNORMAL, KINDS_OF_ABNORMAL
-from napari_ibd.study.cohort.regions import DOUBT, NO, SILENT, YES, Answer, Regions
+from napari_ibd.study.cohort.regions import DOUBT, NO, NUMBERS, SILENT, YES, Answer, Regions
 from napari_ibd.study.ratings import ARTIFACT, CONSENSUS
 from napari_ibd.tissue.grid import Patches
 from napari_ibd.tissue.tissue import Tissue
 
 EXCLUDED = "excluded"
 """The source of a patch that trains nothing, as it is an artifact. It is still tested."""
-_ANSWERS: dict[str | int, float] = {"yes": YES, "no": NO, "unsure": DOUBT}
 
 
 def values(
@@ -49,7 +48,7 @@ class _Evidence:
         self.section_of = patches.table["section"].to_numpy() if patches else np.ones(1, int)
 
     def by_patch(self, sections: Array) -> Array:
-        return np.asarray(np.asarray(np.append(SILENT, sections)[self.section_of]))
+        return np.asarray(np.append(SILENT, sections)[self.section_of])
 
     def training(self) -> tuple[Array, Array]:
         rated = self._rated("slide")
@@ -123,8 +122,8 @@ class _Evidence:
             lambda: defaultdict(list)
         )
         for rating in self.slide.ratings:
-            if rating.scope == scope and rating.value in _ANSWERS and rating.blind >= blind:
-                answer = rating.geometry, _ANSWERS[rating.value]
+            if rating.scope == scope and rating.value in NUMBERS and rating.blind >= blind:
+                answer = rating.geometry, NUMBERS[rating.value]
                 answers[rating.rater][rating.finding.casefold()].append(answer)
 
         def opinion(rater: str) -> Array:
