@@ -1,5 +1,7 @@
 import json
+from dataclasses import replace
 
+import numpy as np
 import pytest
 import shapely
 from exchange.drawn import answers, same, sparse_slide
@@ -9,7 +11,9 @@ from slidemaking import spotter
 
 import napari_ibd as ibd
 from napari_ibd.exchange.shapes import tidy
+from napari_ibd.inference.scores import Scores
 from napari_ibd.study.ratings import Target
+from napari_ibd.tissue.grid import Tiling, lay_patches
 
 seeded = settings(derandomize=True, database=None, deadline=None, phases=[Phase.generate])
 WORDS = st.sampled_from(["active", "Ulcère", "a: no", "=1+1", "x*", "predicted it", 'a,"b";c'])
@@ -79,6 +83,30 @@ def test_ratings_come_back_as_they_left(tmp_path_factory, cropped, made):
         edits = first.journal.latest()
         ibd.import_file(file, first)
         assert first.journal.latest() == edits
+
+
+def test_a_mask_with_a_corner_a_spur_and_a_hole_leaves_as_valid_shapes(study, slide, tmp_path):
+    found = ibd.find_tissue(slide)
+    mask = np.zeros_like(found.fragments)
+    mask[10:30, 10:30] = mask[30:50, 30:50] = mask[15, 30:40] = 1
+    mask[18:22, 18:22] = 0
+    tissue = replace(found, fragments=mask, section_of=np.array([0, 1]))
+    patches = lay_patches(tissue, Tiling())
+    scores = {"scores": Scores(None, patches, patches.kept[:0], {})}
+    key = study.register.add(slide).fingerprint
+    for name, stage in ({"tissue": tissue} | scores).items():
+        study.results.write(key, name, stage)
+    study.results.publish(key, "tissue", tissue, scores)
+    y, x = np.nonzero(mask)
+    pixels = shapely.union_all(shapely.box(x, y, x + 1, y + 1))
+    drawn = shapely.transform(pixels, lambda points: points * 10 / 3)
+    study.record([Target(key, drawn).rating(finding="active", value=True, rater="A")])
+    study.rate(slide, section=1, finding="active", value=True, rater="A")
+    [file] = ibd.export(study, tmp_path, "qupath")
+    section, *tiles, region, rated = shapely.from_geojson(file.read_text()).geoms
+    assert all(shapely.is_valid([section, *tiles, region, rated]))
+    assert same(region, drawn, 0.01)
+    assert shapely.get_num_interior_rings(shapely.get_parts(region)).sum() == 1
 
 
 @pytest.fixture

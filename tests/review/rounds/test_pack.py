@@ -37,6 +37,17 @@ def test_rating_writes_nothing_into_the_pack_and_resumes(pack):
     assert {file: file.read_bytes() for file in pack.folder.iterdir()} == before
 
 
+def test_answers_that_are_cut_short_are_an_error_and_are_never_saved_over(pack, tmp_path):
+    sitting = Sitting(pack, "Ann")
+    sitting.answer("active", "no")
+    [draft] = (tmp_path / "home").rglob("*.json")
+    draft.write_bytes(cut := draft.read_bytes()[:-9])
+    for work in (lambda: Sitting(pack, "Ann"), lambda: sitting.answer("active", "yes")):
+        with pytest.raises(ibd.IbdError, match="damaged"):
+            work()
+    assert draft.read_bytes() == cut
+
+
 def test_time_counts_only_while_the_tissue_is_in_view(study, drawn):
     sitting = Sitting(host(study), "Ann", clock=iter([0, 4, 100, 103]).__next__)
     sitting.look()
