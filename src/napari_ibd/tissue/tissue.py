@@ -128,4 +128,6 @@ class Tissue:
 def _polygon(ring: Array, margin: float) -> shapely.Geometry:
     """A valid polygon around a ring, which may touch itself or be a single point."""
     line = shapely.LineString([*ring, ring[0]]).simplify(margin / 3)
-    return shapely.Polygon(line.buffer(margin, quad_segs=2).exterior).simplify(margin / 3)
+    # Around a jagged line, the buffer can come in several parts.
+    shells = shapely.get_exterior_ring(shapely.get_parts(line.buffer(margin, quad_segs=2)))
+    return shapely.union_all(shapely.polygons(shells)).simplify(margin / 3)
