@@ -138,7 +138,13 @@ class Engine:
         whole = [
             None if kind[0] is None else np.concatenate(kind) for kind in zip(*parts, strict=True)
         ]
-        return Outputs(*whole)  # type: ignore[arg-type]
+        outputs = Outputs(*whole)  # type: ignore[arg-type]
+        if not np.isfinite(outputs.logits).all():
+            raise ModelError(
+                f"{model.config.name}: a patch's score is infinite or no number. "
+                "Run it in fp32 or, if it was, train it again."
+            )
+        return outputs
 
 
 @contextmanager

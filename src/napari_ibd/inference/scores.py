@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from napari_ibd.core.errors import ModelError
 from napari_ibd.core.values import Array
 from napari_ibd.models.config import Finding, ModelConfig, NetworkConfig
 from napari_ibd.models.network import Outputs
@@ -59,11 +58,6 @@ class Scores:
                 self.arrays[name] = np.concatenate([old, blank])
 
     def put(self, rows: Array, network: int, outputs: Outputs) -> None:
-        if self.model and not np.isfinite(outputs.logits).all():
-            raise ModelError(
-                f"{self.model.name}: a patch's score is infinite or no number. "
-                "Run it in fp32 or, if it was, train it again."
-            )
         # Logits come last, as they tell a reader in another thread that a row is done.
         for kind, values in reversed(vars(outputs).items()):
             if values is not None:
