@@ -1,6 +1,7 @@
 from collections import Counter
 
 import pytest
+from PIL import Image
 from review.raters import add_slides
 
 import napari_ibd as ibd
@@ -65,3 +66,10 @@ def test_each_rater_has_an_order_in_which_repeats_come_late(labelled):
 def test_a_round_that_cannot_be_drawn_says_why(study, drawn, options, cause):
     with pytest.raises(ibd.IbdError, match=cause):
         ibd.new_round(study, **options)
+
+
+def test_a_slide_that_cannot_be_analysed_is_left_out_and_counted(study, drawn, tmp_path):
+    Image.new("L", (900, 900), 128).save(tmp_path / "grey.png")
+    study.add(tmp_path / "grey.png", mpp=4)
+    again = ibd.new_round(study)
+    assert again.sampling == "All 4 sections, without 1 slide that cannot be analysed."

@@ -15,6 +15,7 @@ from napari_ibd.inference.aggregation import NO, YES
 from napari_ibd.review.forms.form import Form, load_form, yes_no_form
 from napari_ibd.review.rounds.pool import UNKNOWN, Pool
 from napari_ibd.review.rounds.round import Round, Showing, as_study, rounds_of
+from napari_ibd.study.cohort.cohort import counted
 from napari_ibd.study.study import Study
 
 LETTERS = "BCDFGHJKLMNPQRSTVWXZ23456789"
@@ -104,6 +105,8 @@ def _sample(study: Study, how: _Sampling, progress: Reporter) -> tuple[pd.DataFr
     parts = [every if len(drawn) == len(table) else f"A sample of {len(drawn)} of {of}"]
     if how.abnormal:
         parts.append(f"only of slides that are abnormal by {source}")
+    if pool.unusable:
+        parts.append(f"without {counted(pool.unusable, 'slide')} that cannot be analysed")
     if len(drawn) < len(table):
         parts += _balance_in_words(drawn, how.balance, pool.source(finding))
         parts.append(f"seed {how.seed}")

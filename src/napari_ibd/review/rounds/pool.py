@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from napari_ibd.core.errors import StudyError
+from napari_ibd.core.errors import MissingSlideError, SlideError, StudyError, UnknownMppError
 from napari_ibd.core.values import Array, Progress, Reporter
 from napari_ibd.inference.aggregation import NO, YES
 from napari_ibd.inference.result import Result
@@ -28,6 +28,8 @@ class Pool:
         self.study, self.scope = study, scope
         self._labels = {(c.slide, c.key): c.value["slide"] for c in study.journal.in_force(LABEL)}
         self._section_labels = section_labels(study)
+        self.unusable = 0
+        """How many slides `table` could not analyse, such as fluorescent ones."""
 
     def source(self, finding: str) -> str:
         """One for the whole study, so that the round can say which it was."""
@@ -50,7 +52,12 @@ class Pool:
         """`slide`, `site`, `patient`, `polygon`, `tissue`, and with a finding its `value`."""
         parts = []
         for done, entry in enumerate(entries, 1):
-            parts.append(_Slide(self, entry).table(finding))
+            try:
+                parts.append(_Slide(self, entry).table(finding))
+            except MissingSlideError, UnknownMppError:
+                raise  # These can be put right, and then the slide belongs in the draw.
+            except SlideError:
+                self.unusable += 1
             progress(Progress("Drawing a round", done, len(entries)))
         if not (parts := [part for part in parts if len(part)]):
             raise StudyError(f"{self.study.folder}: has no tissue to rate. Add slides first.")

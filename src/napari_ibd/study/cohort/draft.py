@@ -17,6 +17,11 @@ from napari_ibd.study.cohort.names import pattern_reader, read_choc
 from napari_ibd.study.cohort.table import read_cohort_table
 from napari_ibd.study.register import relative_path
 
+READY_CUT = (
+    "The images are taken as ready-cut patches, and resized to a model's input. "
+    "If they show whole sections, empty the column kind."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Draft:
@@ -83,7 +88,7 @@ def _from_names(folder: Path, pattern: str | None) -> tuple[pd.DataFrame, list[s
         raise CohortError(f"{folder}: no name fits {pattern!r}. The first is {paths[0]}.")
     kind = {} if slides else {"kind": "patch"}
     rows = [{"slide": str(p), "patient": ""} | c | kind for p, c in zip(paths, cells, strict=True)]
-    notes = []
+    notes = [] if slides else [READY_CUT]
     if any(cells) and not pattern:
         notes.append("Names were read as in the CHOC set. Its site codes are inferred: check them.")
     if any(cells) and (odd := [path for path, own in zip(paths, cells, strict=True) if not own]):
