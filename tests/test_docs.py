@@ -4,6 +4,7 @@ import shutil
 from contextlib import chdir
 from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import docfiles
 import pytest
@@ -98,8 +99,9 @@ def folder(common, tmp_path, monkeypatch):
 def test_a_pages_commands_run_one_after_another(page, folder, monkeypatch):
     if page.name == "models.md" and not find_spec("tensorflow"):
         pytest.skip("install the tensorflow extra")
-    if page != GUIDE:  # Rendering plots would take much of the time.
+    if page != GUIDE:  # Plots would take much of the time.
         monkeypatch.setattr("napari_ibd.reports.page.data_url", lambda figure: "")
+        monkeypatch.setattr("napari_ibd.reports.training.plots", MagicMock())
     getattr(docfiles, f"for_{page.stem}", lambda: None)()
     for words in runnable(page):
         assert main(words) == 0, words
