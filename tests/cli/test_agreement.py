@@ -25,6 +25,7 @@ def test_an_undefined_kappa_is_null_and_says_why(tmp_path, capfd):
     main(["agreement", str(table)])
     out = capfd.readouterr().out
     assert "A against B: kappa undefined\n    Every answer is the same" in out
+    assert "10 items, raw agreement 100.0%" in out
     assert "all 3 (Fleiss)" in out
 
 

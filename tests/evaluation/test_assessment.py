@@ -70,6 +70,14 @@ def test_the_summary_is_strict_json_with_null_for_undefined():
     assert (chosen["cases"], chosen["accuracy"]["value"], chosen["auc"]["value"]) == (2, 1, None)
 
 
+def test_a_fold_of_one_class_has_no_auc_and_no_part_in_the_mean():
+    predictions = single_patches([2.0, -2, 1, -1], [1, 0, 0, 0]).assign(fold=[1, 1, 2, 2])
+    assessment = assess(predictions, PLAIN | {("active", 2): PLAIN["active", 1]})
+    assert assessment.folds.groupby("fold")["auc"].count().tolist() == [8, 0]
+    auc = assessment.summary()["active"]["patient"]["chosen"]["auc"]
+    assert (auc["mean"], auc["sd"]) == (1, None)
+
+
 def test_a_slides_label_is_no_truth_for_its_sections():
     assessment = assess(simulate(5).assign(section_truth=np.nan, fold=1), PLAIN)
     assert list(assessment.summary()["active"]) == ["slide", "patient"]
