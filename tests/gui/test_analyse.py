@@ -141,3 +141,9 @@ def test_a_study_follows_a_command_that_runs_beside_it(window, biopsy_file):
     ibd.predict(biopsy_file, [spotter()], study=window.desk.study.folder)
     window.qtbot.waitUntil(lambda: window.desk.result is not None, timeout=10_000)
     assert window.desk.finding == "active"
+
+
+def test_the_dock_fills_its_height_after_other_docks_were_opened(open_window):
+    open_window().close()
+    dock = open_window().dock
+    assert dock.height() - dock.footer.geometry().bottom() < 10

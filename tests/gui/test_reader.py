@@ -15,6 +15,9 @@ from napari_ibd.slides.folders import SUFFIXES
 
 MANIFEST = Path(__file__).parents[2] / "napari.yaml"
 
+AHEAD = ("Heat", "Sections", "Calls")
+"""Empty layers that wait for a result."""
+
 
 def test_the_installed_manifest_is_current_and_its_commands_exist():
     installed = files("napari_ibd_manifest") / "napari.yaml"
@@ -57,7 +60,7 @@ def test_the_sample_opens_with_the_demos_model_chosen(window, tmp_path, monkeypa
     monkeypatch.setattr(reader, "user_cache_path", lambda *_: tmp_path)
     window.viewer.open_sample("napari-ibd", "colon")
     window.settle()
-    assert len(window.viewer.layers) == 1
+    assert [layer.name for layer in window.viewer.layers if layer.name not in AHEAD] == ["colon-a"]
     window.press("Analyse")
     assert window.desk.result.call("active").call == "yes"
 

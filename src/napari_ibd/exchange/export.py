@@ -7,8 +7,7 @@ from pathlib import Path
 from napari_ibd.core.errors import IbdError
 from napari_ibd.core.values import AnyPath, Reporter, silent
 from napari_ibd.exchange.writers.order import Order
-from napari_ibd.review.rounds.round import as_study
-from napari_ibd.study.study import Study
+from napari_ibd.study.study import Study, as_study
 
 SCORES = "scores. Analyse its slides with a model first"
 

@@ -16,10 +16,9 @@ from napari_ibd.exchange.readers.choice import read_file
 from napari_ibd.exchange.readers.contents import UNCLASSIFIED, Contents
 from napari_ibd.exchange.readers.files import is_answers
 from napari_ibd.review.rounds.merge import merge_answers
-from napari_ibd.review.rounds.round import as_study
 from napari_ibd.slides.slide import Slide, open_slide
 from napari_ibd.study.register import Entry, SlideKey
-from napari_ibd.study.study import Study, open_study
+from napari_ibd.study.study import Study, as_study, open_study
 
 SAME_SCALE = 0.1
 """By this share two statements of one slide's µm/px may differ."""

@@ -6,7 +6,15 @@ from typing import Any
 
 from qtpy.QtCore import QEvent, QObject, QTimer
 from qtpy.QtGui import QDropEvent, QShowEvent
-from qtpy.QtWidgets import QMainWindow, QOpenGLWidget, QStackedWidget, QTabBar, QVBoxLayout, QWidget
+from qtpy.QtWidgets import (
+    QMainWindow,
+    QOpenGLWidget,
+    QSizePolicy,
+    QStackedWidget,
+    QTabBar,
+    QVBoxLayout,
+    QWidget,
+)
 
 from napari_ibd.core.tables import is_table
 from napari_ibd.exchange.readers.files import can_import
@@ -79,6 +87,7 @@ class Dock(QWidget):
         self.rate.named.connect(self.rater.name.setText)
         self.rate.named.connect(self.rater.name.editingFinished)
         self.rate.rating.moved_on.connect(self.footer.dismiss)
+        self.train.began.connect(self.footer.dismiss)
         self.train.trained.connect(analyse.models.choose_only)
         self.tabs.currentChanged.connect(self._follow_tab)
         review.teaching.saved.connect(analyse.models.offer)
@@ -103,6 +112,8 @@ class Dock(QWidget):
         for widget in (self.top, self.rater, self.display, self.pages, self.footer):
             layout.addWidget(widget, stretch=int(widget is self.pages))
         self.setMinimumWidth(WIDTH)
+        # Or napari would pad it with empty space below.
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.setStyleSheet(STYLE)
 
     def showEvent(self, event: QShowEvent) -> None:

@@ -90,7 +90,9 @@ class Footer(QWidget):
 
     def _show_progress(self, progress: Progress) -> None:
         self.bar.setRange(0, max(progress.total, 1))
+        self.bar.setUpdatesEnabled(False)  # Or Qt would redraw the window before it returns.
         self.bar.setValue(progress.done)
+        self.bar.setUpdatesEnabled(True)
         self.bar.setFormat(f"{progress.stage}{': %p%' if progress.total else '…'}")
 
     def _show_place(self) -> None:

@@ -12,7 +12,7 @@ from qtpy.QtCore import QObject, Signal
 from napari_ibd.core.errors import IbdError, in_brief
 from napari_ibd.core.values import Progress
 
-PROGRESS_EVERY_S = 0.1
+PROGRESS_EVERY_S = 0.25
 
 
 class Cancelled(BaseException):

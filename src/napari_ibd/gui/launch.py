@@ -59,6 +59,7 @@ def furnish(viewer: Any) -> Dock:
     from qtpy.QtWidgets import QDockWidget, QStatusBar
 
     dock = dock_of(viewer)
+    dock.layers.adds_ahead = True
     for other in dock.window().findChildren(QDockWidget):
         other.setVisible(other.isAncestorOf(dock))
     for bar in dock.window().findChildren(QStatusBar):

@@ -1,6 +1,7 @@
 """A torch network as a trunk and a head, so that one pass gives Grad-CAM too."""
 
-from contextlib import nullcontext
+import re
+from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
 from functools import cache
 from threading import Lock
@@ -45,6 +46,17 @@ class SplitNetwork(nn.Module):
         return TorchRunner(network, feed, device)
 
 
+def turn_on(device: str) -> AbstractContextManager[object]:
+    """Threads take turns on a GPU."""
+    return nullcontext() if device == "cpu" else _gpu_turn
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """Only CUDA has an exception of its own for this. The words are MPS's, POSIX's and Windows'."""
+    said = re.search("out of memory|can't allocate memory|not enough memory", str(error))
+    return isinstance(error, MemoryError) or said is not None
+
+
 def as_input(pixels: Tensor, feed: Feed) -> Tensor:
     """A uint8 batch as the network's input, on the same device and with channels last."""
     scale, shift = _row_scaling(feed.mean, feed.std, pixels.shape[2], pixels.device)
@@ -72,11 +84,10 @@ class TorchRunner:
         try:
             if self.device.type == "cuda":
                 batch = batch.pin_memory()
-            with nullcontext() if self.device.type == "cpu" else _gpu_turn:
+            with turn_on(self.device.type):
                 return self._run(batch.to(self.device, non_blocking=batch.is_pinned()), cam)
         except RuntimeError as error:
-            # Only CUDA has an exception of its own for this.
-            if "out of memory" in str(error) or "can't allocate memory" in str(error):
+            if is_out_of_memory(error):
                 raise MemoryError(str(error)) from None
             raise
 

@@ -100,7 +100,7 @@ def _finding(finding: Finding, training: Training | None) -> Iterator[str]:
 
 
 def _column(figures: dict[str, Any]) -> dict[str, str]:
-    cells = {title: _cell(figures[metric]) for metric, title in METRICS.items()}
+    cells = {title: in_short(figures[metric]) for metric, title in METRICS.items()}
     return (
         {"Yes of all": f"{figures['positive']} of {figures['cases']}"}
         | cells
@@ -108,7 +108,8 @@ def _column(figures: dict[str, Any]) -> dict[str, str]:
     )
 
 
-def _cell(figure: dict[str, float | None]) -> str:
+def in_short(figure: dict[str, float | None]) -> str:
+    """A metric with its interval."""
     if figure["value"] is None:
         return "undefined"
     ends = "" if figure["low"] is None else f" ({figure['low']:.2f} to {figure['high']:.2f})"

@@ -17,11 +17,10 @@ from napari_ibd.inference.result import Result
 from napari_ibd.reports import picture
 from napari_ibd.reports.overlay import MARK_COLOURS, OPACITY, Kind, Overlay
 from napari_ibd.reports.view import View
-from napari_ibd.review.rounds.round import as_study
 from napari_ibd.slides.slide import Slide
 from napari_ibd.study.ratings import Rating
 from napari_ibd.study.register import SlideKey
-from napari_ibd.study.study import Study
+from napari_ibd.study.study import Study, as_study
 
 SUFFIXES = (".png", ".pdf", ".svg", ".tif", ".tiff", ".jpg")
 KINDS = {

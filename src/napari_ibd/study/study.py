@@ -226,3 +226,8 @@ def open_study(folder: AnyPath, *, create: bool = True) -> Study:
     if not create and not is_study(folder):
         raise StudyError(f"{folder}: no study, as there is no {FILE}. Give a study's folder.")
     return Study(Path(folder).resolve())
+
+
+def as_study(study: Study | AnyPath) -> Study:
+    """One that exists already."""
+    return study if isinstance(study, Study) else open_study(study, create=False)

@@ -1,6 +1,5 @@
 """Fitting a recipe for every finding and fold."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -16,6 +15,7 @@ from napari_ibd.core.errors import ModelError
 from napari_ibd.core.values import Array, Reporter
 from napari_ibd.models.model import Model
 from napari_ibd.models.network import Device, joined
+from napari_ibd.models.split import is_out_of_memory
 from napari_ibd.training.cache import BLOCK, Stack, cache_path
 from napari_ibd.training.embeddings import embed
 from napari_ibd.training.examples import Examples
@@ -33,8 +33,6 @@ LEARNERS: dict[str, type[Learner[Any]]] = {
     "linear": LinearLearner,
     "attention": AttentionLearner,
 }
-FULL_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory")
-"""What torch says on a GPU, on a CPU, and on a CPU under Windows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +88,7 @@ class Fitter:
         try:
             return side_by_side(tasks, stage, total, progress, *self._streams(len(jobs)))
         except (MemoryError, RuntimeError) as error:
-            if isinstance(error, RuntimeError) and not FULL_MEMORY.search(str(error)):
+            if not is_out_of_memory(error):
                 raise
             raise ModelError(
                 f"{self.recipe.name}: training does not fit in the memory of {self.device.label}. "

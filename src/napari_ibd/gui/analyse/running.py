@@ -6,13 +6,13 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from napari_ibd.core.errors import IbdError
 from napari_ibd.core.values import Progress
 from napari_ibd.gui.desk import Desk
 from napari_ibd.gui.jobs import Job
 from napari_ibd.inference.result import Result
 from napari_ibd.inference.scores import Scores
 from napari_ibd.pipeline.analysis import Analysis
+from napari_ibd.pipeline.attempt import Outcome
 from napari_ibd.slides.slide import Slide
 from napari_ibd.study.register import Entry
 from napari_ibd.study.study import Study
@@ -70,6 +70,6 @@ def analyse(
                     drawn = monotonic()
             job.post(desk.deliver, entry.fingerprint, result)
             job.post(desk.sync)
-        except IbdError as error:
-            job.post(desk.complained.emit, str(error))
+        except Exception as error:
+            job.post(desk.complained.emit, Outcome.failure(entry.path, error).error)
         focus = (0, 0)

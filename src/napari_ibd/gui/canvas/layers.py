@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import shapely
 from napari.utils import Colormap
-from qtpy.QtCore import QObject, Signal
+from qtpy.QtCore import QObject, QTimer, Signal
 
 from napari_ibd.core.geometry import placement
 from napari_ibd.gui.canvas import marks
@@ -35,6 +35,8 @@ GLASS_COLOUR = "#f0f0f0"
 FADING = (-2, 0.5), (1, 0.3)
 """From 2.5x to 14x, as log2 of napari's zoom, heat keeps this share of its opacity."""
 UM = ("um", "um")
+AHEAD_MS = 100
+UNSEEN = {"face_color": "transparent", "border_color": "transparent", "size": 1}
 NAMES = {"name": "Calls", "units": UM}
 
 
@@ -50,6 +52,8 @@ class Layers(QObject):
         self.limits = 0.0, 1.0
         self.opacity = OPACITY
         self.wanted = {"slide", "stain", "heat", "hatching", "sections", "ratings", "names"}
+        self.adds_ahead = False
+        """Only where no layer list shows the empty ones."""
         self._hidden = False
         self._contents: dict[str, object] = {}
         self._layers: dict[str, Any] = {}
@@ -141,6 +145,26 @@ class Layers(QObject):
                 {"visible": True, "position": "bottom_left", "color": "#202630", "colored": True}
             )
             self._update_visibility()
+            if self.adds_ahead:
+                QTimer.singleShot(AHEAD_MS, self, self._add_ahead)
+
+    def _add_ahead(self) -> None:
+        """napari takes a tenth of a second to add a layer, so add a result's now, one at a time."""
+        slide, missing = (
+            self.desk.slide,
+            [r for r in ("heat", "sections", "names") if not self._has(r)],
+        )
+        if not (self.desk.study and slide and slide.mpp and missing):
+            return
+        if (role := missing[0]) == "names":
+            self._put(role, partial(self.viewer.add_points, **UNSEEN), np.empty((0, 2)), NAMES)
+        else:
+            blank = np.zeros((2, 2), np.float32 if role == "heat" else np.uint8)
+            self._put_image(role, [blank, blank[:1, :1]], slide.mpp, name=role.capitalize())
+        self._filled.discard(role)
+        self._contents.pop(role, None)
+        self._update_visibility()
+        QTimer.singleShot(AHEAD_MS, self, self._add_ahead)
 
     def _show_result(self) -> None:
         self._filled &= {"slide", "stain", "ratings"}
@@ -205,10 +229,9 @@ class Layers(QObject):
         ]
         self._put_marks("sections", "Sections", strokes, palette)
         corners = shapely.bounds(outlines)[:, 1::-1] * result.tissue.frame.mpp
-        unseen = {"face_color": "transparent", "border_color": "transparent", "size": 1}
         text = {"string": list(texts), "color": list(colours), "size": 9, "anchor": "upper_left"}
         if self._is_new("names", (corners.tolist(), text)):
-            self._put("names", partial(self.viewer.add_points, **unseen), corners, NAMES)
+            self._put("names", partial(self.viewer.add_points, **UNSEEN), corners, NAMES)
             self["names"].visible = True  # A hidden Points layer loses track of its points.
             self["names"].text, self["names"].editable = text, False
 

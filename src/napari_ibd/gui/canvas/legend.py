@@ -15,8 +15,9 @@ from napari_ibd.gui.desk import Desk
 from napari_ibd.reports.overlay import EOSIN, WARM, Kind
 from napari_ibd.tissue.grid import GLASS
 
-WIDTH = 120
-HINT = "Point at tissue for its value"
+WIDTH, TITLE_WIDTH = 120, 250
+"""Together they leave the scale bar its room, on a small screen too."""
+LONGEST_READING = "heat 0.00, probability 0.00"
 
 
 class Legend(Panel):
@@ -26,9 +27,10 @@ class Legend(Panel):
         self.title, self.low, self.high = label(bold=True), label(), label()
         self.caution, self.reading, self.kinds = label(), label(), label()
         self.kinds.setTextFormat(Qt.TextFormat.RichText)
+        self.reading.setFixedWidth(self.fontMetrics().horizontalAdvance(LONGEST_READING))
+        self.reading.setAlignment(Qt.AlignmentFlag.AlignRight)
         self.bar = _Bar()
-        self.column.addWidget(row(self.title, self.low, self.bar, self.high, None))
-        self.column.addWidget(self.reading)
+        self.column.addWidget(row(self.title, self.low, self.bar, self.high, None, self.reading))
         self.column.addWidget(self.caution)
         self.column.addWidget(self.kinds)
         layers.changed.connect(self._update)
@@ -54,13 +56,14 @@ class Legend(Panel):
         return f"{heat}probability {p:.2f}"
 
     def _hover(self, viewer: Any, event: Any) -> None:
-        self.reading.setText(self.reading_at(*self.camera.point(event.position)) or HINT)
+        self.reading.setText(self.reading_at(*self.camera.point(event.position)))
 
     def _update(self) -> None:
         result, overlay = self.desk.result, self.desk.overlay
         self.want(result is not None)
         if result:
-            self.title.setText(overlay.title)
+            elide = self.title.fontMetrics().elidedText
+            self.title.setText(elide(overlay.title, Qt.TextElideMode.ElideRight, TITLE_WIDTH))
             low, high = overlay.ends(self.layers.limits)
             self.low.setText(low)
             self.high.setText(high)
@@ -69,7 +72,7 @@ class Legend(Panel):
             kinds = ARTIFACT_COLOURS.items()
             self.kinds.setText("  ".join(f'<font color="{c}">■</font> {k}' for k, c in kinds))
             self.kinds.setVisible("artifacts" in self.layers.wanted)
-            self.reading.setText(HINT)
+            self.reading.clear()
             self.bar.ramp = overlay.ramp
             self.bar.update()
 

@@ -83,8 +83,8 @@ class Importing:
         [(first, entry), *rest] = files.items()
         onto = f" onto {entry.name}" if entry and first.rows is None else ""
         what = f"{len(files)} files" if rest else f"{first.path.name}{onto}"
-        dialog.say(f"{what}. Choose the finding that each class stands for.")
         classes = sum((contents.classes() for contents in files), Counter[str]())
+        dialog.say(f"{what}.{' Choose the finding that each class stands for.' * bool(classes)}")
         unnamed = set().union(*(contents.unclassified() for contents in files))
         tip = "The finding that this class stands for. Type any other."
         answers = [f"{f}{answer}" for f in self.desk.findings for answer in ("", ": no")]

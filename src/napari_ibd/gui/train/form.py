@@ -1,5 +1,6 @@
 """What to train on, and how, as magicgui forms."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,21 @@ VALIDATIONS: dict[str, dict[str, Any]] = {
     "One split, 75:25": {"split": 0.25},
     "None: fit once": {"folds": 0},
 }
+
+
+FIELDS = {
+    "--mpp": "µm/px under More settings",
+    "--map": "Mapping under More settings",
+    "--pattern": "Their names in Draft",
+    "--labels": "Labels in Draft",
+    "--match": "Match by in Draft",
+    "--take": "Copy in Draft",
+}
+"""Where this tab has the options that messages name."""
+
+
+def in_this_tab(message: str) -> str:
+    return re.sub(r"(?<!\S)--\w+", lambda option: FIELDS.get(option[0], option[0]), message)
 
 
 class Basics(Container[Any]):
@@ -91,7 +107,7 @@ class Expert(Container[Any]):
             tooltip="Train whole ResNet18s, as the paper does. It takes hours, and wants a GPU.",
         )
         self.encoder = LineEdit(label="Encoder", tooltip="A timm model, by name or folder")
-        self.epochs = SpinBox(label="Epochs", tooltip="At most")
+        self.epochs = LineEdit(label="Epochs", tooltip="At most")
         self.seed = SpinBox(label="Seed", max=10**6, tooltip="The same seed repeats a run")
         self.more = LineEdit(label="Settings", tooltip="The recipe's own, such as size=224 mpp=1")
         super().__init__()
@@ -99,7 +115,7 @@ class Expert(Container[Any]):
         self.extend([self.encoder, self.epochs, self.seed, self.more, self.fine_tune])
         self.mpp.native.setSpecialValueText("the files' own")
         self.sensitivity.native.setSpecialValueText("the most balanced")
-        self.epochs.native.setSpecialValueText("the recipe's own")
+        self.epochs.native.setPlaceholderText("the recipe's own")
         self.encoder.native.setPlaceholderText("ImageNet ResNet18")
         self.margins = (0, 0, 0, 0)
 
@@ -120,7 +136,10 @@ class Expert(Container[Any]):
         return options | stain | {"settings": self._settings()}
 
     def _settings(self) -> dict[str, Any]:
-        settings = {"epochs": self.epochs.value or None, "encoder": self.encoder.value or None}
+        settings = {
+            "epochs": self.epochs.value.strip() or None,
+            "encoder": self.encoder.value or None,
+        }
         return settings | parse_settings(self.more.value.split())
 
 

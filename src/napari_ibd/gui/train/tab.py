@@ -18,7 +18,7 @@ from napari_ibd.gui.opening import show_something
 from napari_ibd.gui.train import work
 from napari_ibd.gui.train.confirm import Confirmation
 from napari_ibd.gui.train.drafting import Drafting
-from napari_ibd.gui.train.form import VALIDATIONS, Basics, Expert, free_folder, path_in
+from napari_ibd.gui.train.form import VALIDATIONS, Basics, Expert, free_folder, in_this_tab, path_in
 from napari_ibd.review.places import study_for_table
 from napari_ibd.study.cohort.cohort import counted
 from napari_ibd.study.cohort.draft import Draft
@@ -36,6 +36,8 @@ class TrainTab(QScrollArea):
     """A table goes into a study first, so that later corrections feed the next training."""
 
     trained = Signal(Path)
+    began = Signal()
+    """Earlier complaints no longer hold."""
 
     def __init__(self, desk: Desk, models: Callable[[], Sequence[Path]]) -> None:
         super().__init__()
@@ -89,7 +91,11 @@ class TrainTab(QScrollArea):
         def show(draft: Draft) -> None:
             self.basics.cohort.value = draft.path
             columns = f"{counted(len(draft.table), 'row')} of {', '.join(draft.table)}"
-            lines = [f"Wrote {draft.path}: {columns}.", *draft.notes, "Press Check."]
+            lines = [
+                f"Wrote {draft.path}: {columns}.",
+                *map(in_this_tab, draft.notes),
+                "Press Check.",
+            ]
             self.text.setPlainText("\n\n".join(lines))
 
         if not folder:
@@ -170,9 +176,10 @@ class TrainTab(QScrollArea):
             try:
                 return task(job)
             except IbdError as error:
-                job.post(self.text.setPlainText, str(error))
-                raise IbdError(str(error).partition("\n")[0]) from error
+                job.post(self.text.setPlainText, message := in_this_tab(str(error)))
+                raise IbdError(message.partition("\n")[0]) from error
 
+        self.began.emit()
         self.desk.jobs.start(JOB, guarded, then)
 
     def _open_report(self) -> None:

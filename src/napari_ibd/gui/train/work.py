@@ -14,11 +14,15 @@ def train(
     study: Study, recipe: str, findings: list[str], out: Path, options: dict[str, Any], job: Job
 ) -> Outcome:
     from napari_ibd.models.model import REPORT
-    from napari_ibd.reports.card import card_text
 
     page = ibd.write_training_report
     model = ibd.train(study, recipe, findings, out=out, progress=job, report=page, **options)
-    return f"Saved in {out}, and chosen under Analyse.\n\n{card_text(model)}", out / REPORT
+    assert model.config.training
+    counts, metrics = model.config.training.counts, model.config.training.metrics
+    learned = ", ".join(f"{count} {what.replace('_', ' ')}" for what, count in counts.items())
+    lines = [f"Saved in {out}, and chosen under Analyse.", f"\nLearned from {learned}."]
+    lines += _tested(metrics) or ["\nNo patient was tested, so it has no figures."]
+    return "\n".join(lines), out / REPORT
 
 
 def audit(study: Study, finding: str, out: Path, options: dict[str, Any], job: Job) -> Outcome:
@@ -29,7 +33,6 @@ def audit(study: Study, finding: str, out: Path, options: dict[str, Any], job: J
 
 
 def evaluate(study: Study, folder: Path, out: Path, job: Job) -> Outcome:
-    from napari_ibd.evaluation.metrics import METRICS
     from napari_ibd.models.model import REPORT
     from napari_ibd.training.evaluate import run_evaluation
 
@@ -41,12 +44,19 @@ def evaluate(study: Study, folder: Path, out: Path, job: Job) -> Outcome:
     synthetic = bool(model.config.training and model.config.training.synthetic)
     facts: dict[str, Any] = {"name": model.config.name, "synthetic": synthetic, "notes": notes}
     ibd.write_training_report(out / REPORT, found.assessment, **facts)
-    lines = list(notes)
-    for finding, figures in found.assessment.figures("section").items():
-        lines.append(f"\n{finding}, by section ({figures['unfamiliar']} unfamiliar)")
-        lines += [f"  {name:19}{_number(figures[key])}" for key, name in METRICS.items()]
-    return "\n".join(lines), out / REPORT
+    return "\n".join([*notes, *_tested(found.assessment.summary())]), out / REPORT
 
 
-def _number(value: float | None) -> str:
-    return "undefined" if value is None else f"{value:.3f}"
+def _tested(metrics: dict[str, Any]) -> list[str]:
+    """Each finding's figures under its chosen rule, narrow enough for the dock."""
+    from napari_ibd.evaluation.metrics import METRICS
+    from napari_ibd.reports.card import in_short
+
+    lines = []
+    for finding, levels in metrics.items():
+        level = "section" if "section" in levels else "slide"
+        figures = levels[level]["chosen"]
+        counts = "{positive} of {cases} yes, {unfamiliar} unfamiliar".format_map(figures)
+        lines.append(f"\n{finding}, by {level} of test patients:\n{counts}")
+        lines += [f"{name:18}{in_short(figures[key])}" for key, name in METRICS.items()]
+    return lines

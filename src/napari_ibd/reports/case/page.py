@@ -19,7 +19,7 @@ from napari_ibd.reports.page import write_page
 from napari_ibd.review.agreement import Rated
 from napari_ibd.review.sheet import Sheet
 from napari_ibd.review.worklist import Item, Summary
-from napari_ibd.study.study import Study, open_study
+from napari_ibd.study.study import Study, as_study
 
 
 def report(
@@ -36,7 +36,7 @@ def report(
     Every slide has its calls there, and the `detailed` worst have sections and pictures too.
     With `codes` it names nobody, and their key is kept in the study's folder.
     """
-    study = study if isinstance(study, Study) else open_study(study, create=False)
+    study = as_study(study)
     if (out := Path(out)).suffix.lower() not in (".html", ".htm"):
         raise IbdError(f"{out}: a report is a web page. End its name with .html.")
     items, names = _items(study, patient), Names.of(study, codes)

@@ -11,12 +11,12 @@ from napari_ibd.core.errors import IbdError, MissingSlideError, SlideError
 from napari_ibd.core.values import AnyPath
 from napari_ibd.review.rounds.answers import Filled
 from napari_ibd.review.rounds.cutout import CutOut
-from napari_ibd.review.rounds.round import Round, as_study, find_round
+from napari_ibd.review.rounds.round import Round, find_round
 from napari_ibd.study import ratings
 from napari_ibd.study.database import Database
 from napari_ibd.study.journal import Change
 from napari_ibd.study.ratings import CONSENSUS, Rating
-from napari_ibd.study.study import Study
+from napari_ibd.study.study import Study, as_study
 
 SKIP_IT = "Skip it, and tell whoever drew the round."
 UNREADABLE = "The study cannot be read. Check its drive."

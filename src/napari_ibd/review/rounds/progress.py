@@ -4,8 +4,8 @@ from typing import Any
 
 from napari_ibd.core.values import AnyPath
 from napari_ibd.review.rounds.hosted import Hosted
-from napari_ibd.review.rounds.round import Round, as_study, rounds_of
-from napari_ibd.study.study import Study
+from napari_ibd.review.rounds.round import Round, rounds_of
+from napari_ibd.study.study import Study, as_study
 
 
 def list_rounds(study: Study | AnyPath) -> list[dict[str, Any]]:

@@ -9,11 +9,11 @@ import shapely
 from pydantic import StringConstraints
 
 from napari_ibd.core.errors import StudyError
-from napari_ibd.core.values import AnyPath, Value
+from napari_ibd.core.values import Value
 from napari_ibd.review.forms.form import Form
 from napari_ibd.study.journal import WHOLE_STUDY, Change
 from napari_ibd.study.ratings import Scope, Target
-from napari_ibd.study.study import Study, open_study
+from napari_ibd.study.study import Study
 
 KIND = "round"
 """Journal kind: by name, a Round."""
@@ -92,7 +92,3 @@ def find_round(study: Study, name: str | None = None) -> Round:
         cause = "has several rounds" if name is None else f"has no round {name!r}"
         raise StudyError(f"{study.folder}: {cause}. Name one of: {', '.join(rounds)}.")
     return rounds[name]
-
-
-def as_study(study: Study | AnyPath) -> Study:
-    return study if isinstance(study, Study) else open_study(study, create=False)

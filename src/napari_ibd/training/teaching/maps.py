@@ -1,10 +1,9 @@
 """Grad-CAM under weights that keep changing, from feature maps that do not."""
 
 from collections.abc import Generator
-from contextlib import closing, nullcontext
+from contextlib import closing
 from functools import partial
 from itertools import batched
-from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from torch import Tensor
 from napari_ibd.core.values import Array, Progress, Reporter
 from napari_ibd.inference.engine import CPU_BATCH_PIXELS, torch_threads
 from napari_ibd.inference.scores import Scores
-from napari_ibd.models.split import as_input
+from napari_ibd.models.split import as_input, turn_on
 from napari_ibd.slides.slide import Slide
 from napari_ibd.training.streams import cores
 from napari_ibd.training.teaching.pupil import Pupil
@@ -34,7 +33,7 @@ class Maps:
         self._runner = pupil.runner
         self._cache = LRUCache[Any, Tensor](CACHE_BYTES, lambda features: features.nbytes)
         # As in a runner, threads take turns on a GPU.
-        self._turn = nullcontext() if self.device == "cpu" else Lock()
+        self._turn = turn_on(self.device)
 
     def fill(
         self, slide: Slide, scores: Scores, box: Box, weights: Array, progress: Reporter

@@ -10,7 +10,7 @@ from napari_ibd.models.model import Model
 from napari_ibd.slides.slide import Slide
 from napari_ibd.study.ratings import Rating
 from napari_ibd.study.register import Entry
-from napari_ibd.study.study import Study, open_study
+from napari_ibd.study.study import Study, as_study
 from napari_ibd.training.teaching import quality, record
 from napari_ibd.training.teaching.fit import most_useful
 from napari_ibd.training.teaching.lessons import QUICK, STALE, Lessons
@@ -180,5 +180,5 @@ def teach(
     progress: Reporter = silent,
 ) -> Model:
     """A model from the patches rated so far: a new one, or `model` with that finding corrected."""
-    study = study if isinstance(study, Study) else open_study(study, create=False)
+    study = as_study(study)
     return Teacher(study, finding, model, device).model(progress)
