@@ -1,5 +1,7 @@
 """Small networks in ncnn, which runs them on a CPU and takes no time to import."""
 
+from io import BytesIO
+
 import ncnn
 import numpy as np
 
@@ -15,7 +17,7 @@ class Graph:
 
     def __init__(self) -> None:
         self.lines: list[str] = []
-        self.weights: list[bytes] = []
+        self.weights = BytesIO()
         self.blobs = 0
         [self.input] = self.add("Input", [])
 
@@ -30,7 +32,7 @@ class Graph:
         self, blob: str, weight: Array, bias: Array, stride: int = 1, activation: int = 0
     ) -> str:
         """Padded by half the kernel. The weights are float32, in torch's order."""
-        self.weights += [_FLOAT32, weight.tobytes(), bias.tobytes()]
+        self.weights.writelines([_FLOAT32, weight.tobytes(), bias.tobytes()])
         shape = f"0={len(weight)} 1={weight.shape[-1]} 3={stride}"
         rest = f"4={weight.shape[-1] // 2} 5=1 6={weight.size} 9={activation}"
         return self.add("Convolution", [blob], f"{shape} {rest}")[0]
@@ -38,18 +40,17 @@ class Graph:
     def round_last(self, weight_steps: Array, input_step: float) -> None:
         """Run the last convolution in int8, with these steps between whole numbers."""
         self.lines[-1] += " 8=2"
-        self.weights += [np.float32(1 / steps).tobytes() for steps in (weight_steps, input_step)]
+        self.weights.writelines(np.float32(1 / s).tobytes() for s in (weight_steps, input_step))
 
     def text(self) -> str:
         return "\n".join(["7767517", f"{len(self.lines)} {self.blobs}", *self.lines, ""])
 
 
 class Runner:
-    """It takes a graph's weights over. Each call takes one core, and threads share it."""
+    """A graph, ready to run. Each call takes one core, and threads share it."""
 
     def __init__(self, graph: Graph) -> None:
-        self._weights = b"".join(graph.weights)  # ncnn points into these, so they must stay.
-        graph.weights.clear()
+        self._weights = graph.weights.getvalue()  # ncnn points into these, so they must stay.
         self._net = net = ncnn.Net()
         net.opt.num_threads = 1
         for shortcut in ("fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_storage"):

@@ -49,20 +49,22 @@ class ResNet18(SplitNetwork):
             nn.Sequential(layers), GlobalMean(), nn.Linear(WIDTHS[-1], findings), gates
         )
 
-    def speed_up(self, device: Device) -> None:
-        self._fold_norms()
-        if device.name == "cpu" and device.precision != "fp16":
-            self.trunk = WinogradTrunk(self.trunk.cpu())
+    def runner(self, feed: Feed, device: Device) -> Runner:
+        if device.name != "cpu" or device.precision == "fp16":
+            return super().runner(feed, device)
+        return self._with(WinogradTrunk(self.trunk), feed)
 
     def int8_runner(self, feed: Feed, sample: Pixels) -> Runner:
         """On the CPU, calibrated on `sample`. The head stays in full precision."""
-        network = deepcopy(self).eval().requires_grad_(False)
-        network._fold_norms()
-        network.trunk = WinogradTrunk(network.trunk, as_input(torch.from_numpy(sample), feed))
+        inputs = as_input(torch.from_numpy(sample), feed)
+        return self._with(WinogradTrunk(self.trunk, inputs), feed)
+
+    def _with(self, trunk: WinogradTrunk, feed: Feed) -> Runner:
+        network = deepcopy(self, {id(self.trunk): trunk}).cpu().eval().requires_grad_(False)
         return TorchRunner(network, feed, Device("cpu", "CPU"))
 
-    def _fold_norms(self) -> None:
-        """Each batch norm into the convolution before it."""
+    def speed_up(self, device: Device) -> None:
+        """Fold each batch norm into the convolution before it."""
         for block in list(self.trunk.modules()):
             for (first, convolution), (second, norm) in pairwise(list(block.named_children())):
                 if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):

@@ -3,11 +3,13 @@
 On a CPU that is where nearly all of the time goes. The answers differ by rounding only.
 """
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from napari_ibd.core.graph import RELU, Graph, Runner
 from napari_ibd.core.values import Array
@@ -16,17 +18,23 @@ LARGEST_BYTE = 127
 
 
 class WinogradTrunk(nn.Module):
-    """From a trunk whose batch norms are folded. Each call takes one core, and threads share it.
+    """A trunk as it is now. Each call takes one core, and threads share it.
 
     With a `sample` of inputs it convolves in int8, over the ranges that the sample reaches.
     """
 
     def __init__(self, trunk: Any, sample: Tensor | None = None) -> None:
         super().__init__()
-        graph, seen = Graph(), {} if sample is None else _inputs_of(trunk, sample)
+        seen = {}
+        if sample is not None:
+            seen = _inputs_of(trunk := deepcopy(trunk).eval(), sample)
+        graph = Graph()
 
-        def convolve(blob: str, layer: Any, activation: int = 0) -> str:
-            weight, bias = layer.weight.numpy(), layer.bias.numpy()
+        def convolve(blob: str, layer: Any, norm: Any, activation: int = 0) -> str:
+            # A layer at a time, as a folded copy of the whole would stay in memory.
+            statistics = norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
+            folded = fuse_conv_bn_weights(layer.weight, None, *statistics)
+            weight, bias = (part.numpy(force=True) for part in folded)
             if layer not in seen:
                 return graph.convolve(blob, weight, bias, layer.stride[0], activation)
             largest, mean = seen[layer]
@@ -38,13 +46,13 @@ class WinogradTrunk(nn.Module):
             graph.round_last(steps, largest / LARGEST_BYTE)
             return blob
 
-        blob = convolve(graph.input, trunk.conv1, RELU)
+        blob = convolve(graph.input, trunk.conv1, trunk.bn1, RELU)
         [blob] = graph.add("Pooling", [blob], "0=0 1=3 2=2 3=1 5=1")  # max, 3 x 3, stride 2, padded
         for block in (*trunk.layer1, *trunk.layer2, *trunk.layer3, *trunk.layer4):
             main, shortcut = graph.add("Split", [blob], outputs=2)
-            main = convolve(convolve(main, block.conv1, RELU), block.conv2)
+            main = convolve(convolve(main, block.conv1, block.bn1, RELU), block.conv2, block.bn2)
             if block.downsample:
-                shortcut = convolve(shortcut, block.downsample[0])
+                shortcut = convolve(shortcut, *block.downsample)
             [blob] = graph.add("ReLU", graph.add("BinaryOp", [main, shortcut]))
         self._run = Runner(graph)
 
@@ -52,6 +60,7 @@ class WinogradTrunk(nn.Module):
         return torch.from_numpy(np.stack(list(map(self._run, inputs.contiguous().numpy()))))
 
 
+@torch.no_grad()
 def _inputs_of(trunk: Any, sample: Tensor) -> dict[nn.Module, tuple[float, Array]]:
     """For each convolution but the first, its largest input and each channel's mean."""
     seen = {}
