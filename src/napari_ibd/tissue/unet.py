@@ -15,7 +15,7 @@ from napari_ibd.tissue.stain import UNIT
 WEIGHTS = Path(__file__).with_name("unet.safetensors")
 STRIDE = 8
 """The sides of the network's input are multiples of this many blocks."""
-_TILE, _MARGIN = 2560, 256
+_TILE, _MARGIN = 1536, 256
 """In pixels. A large overview goes through in tiles, which bounds the memory."""
 
 
