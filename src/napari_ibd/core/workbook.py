@@ -5,13 +5,14 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 from openpyxl import load_workbook
 from openpyxl.utils import get_column_letter
 
 from napari_ibd.core.errors import IbdError, in_brief
 
-MOST_CELLS = 10_000_000
+MOST_CELLS, MOST_MB = 10_000_000, 200
 
 
 def read_sheets(path: Path) -> Iterator[tuple[str, list[list[str]]]]:
@@ -19,8 +20,10 @@ def read_sheets(path: Path) -> Iterator[tuple[str, list[list[str]]]]:
     try:
         # Excel's styles and extensions, which openpyxl warns of, do not touch the values.
         with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+            if sum(part.file_size for part in ZipFile(file).infolist()) > MOST_MB * 2**20:
+                raise IbdError(f"{path}: over {MOST_MB} MB unpacked. Save the table alone, as CSV.")
             values, typed = (load_workbook(file, data_only=flag) for flag in (True, False))
-    except OSError:
+    except OSError, IbdError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
         raise IbdError(
