@@ -59,7 +59,7 @@ def training(real):
 
 def panning(real):
     screen = ["xvfb-run", "-a", "-s", "-screen 0 2400x1300x24"]
-    subprocess.run([*screen, sys.executable, HERE / "panning.py", real], check=True)
+    subprocess.run([*screen, sys.executable, HERE / "panning.py", real, "--resnet18"], check=True)
 
 
 def fastest(timings, per_patch=False):
