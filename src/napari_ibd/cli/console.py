@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from math import inf
 from typing import TYPE_CHECKING, Any
 
+from napari_ibd.core.words import with_interval
+
 if TYPE_CHECKING:
     from napari_ibd.core.values import Progress, Reporter
 
@@ -26,11 +28,8 @@ def print_json(value: Any) -> None:
     print(json.dumps(json.loads(to_json(value, inf_nan_mode="null"))))
 
 
-def with_interval(figure: dict[str, float | None]) -> str:
-    if figure["value"] is None:
-        return "undefined"
-    interval = "" if figure["low"] is None else f" ({figure['low']:.3f}-{figure['high']:.3f})"
-    return f"{figure['value']:.3f}{interval}"
+def metric_cell(figure: dict[str, float | None]) -> str:
+    return with_interval(figure, "{low:.3f}-{high:.3f}")
 
 
 @contextmanager

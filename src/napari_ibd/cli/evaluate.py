@@ -3,8 +3,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from napari_ibd.cli.console import print_json, progress_bars, tell, with_interval
+from napari_ibd.cli.console import metric_cell, print_json, progress_bars, tell
 from napari_ibd.cli.options import CohortPath, DeviceName, Json, Mapping, Mpp
+from napari_ibd.core.words import case_counts
 
 
 def evaluate(
@@ -45,9 +46,8 @@ def _print_finding(finding: str, level: str, rules: dict[str, Any] | None) -> No
     if not rules:
         print(f"{finding}: there is no labelled {level} to test on.")
         return
-    counts = "{positive} of {cases} yes, {unfamiliar} unfamiliar".format_map(rules["chosen"])
-    print(f"{finding}, by {level}: {counts}")
+    print(f"{finding}, by {level}: {case_counts(rules['chosen'])}")
     print(f"  {'':19}{'chosen rule':24}published rule")
     for metric, name in METRICS.items():
-        chosen, published = (with_interval(rules[rule][metric]) for rule in ("chosen", "published"))
+        chosen, published = (metric_cell(rules[rule][metric]) for rule in ("chosen", "published"))
         print(f"  {name:19}{chosen:24}{published}")

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from napari_ibd.cli.console import print_json, progress_bars, tell, with_interval
+from napari_ibd.cli.console import metric_cell, print_json, progress_bars, tell
 from napari_ibd.cli.options import CohortPath, DeviceName, Encoder, Json, Mapping, Mpp, Settings
 
 
@@ -84,6 +84,6 @@ def _print_metrics(summary: dict[str, Any]) -> None:
         )
         for level, rules in levels.items():
             for rule, figures in rules.items():
-                cells = "".join(f"{with_interval(figures[name]):23}" for name in shown)
+                cells = "".join(f"{metric_cell(figures[name]):23}" for name in shown)
                 counts = f"{figures['cases']:7}{figures['unfamiliar']:12}"
                 print(f"  {level:9}{rule + ' rule':21}{counts}  {cells}".rstrip())

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from napari_ibd.core.errors import IbdError
+from napari_ibd.core.words import counted
 from napari_ibd.evaluation import kappa
-from napari_ibd.study.cohort.cohort import counted
 
 COLUMNS = ["finding", "item", "patient", "rater", "value", "sampling"]
 """A rater's second row for an item is a repeat. Items with one `patient` are not independent."""

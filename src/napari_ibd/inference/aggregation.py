@@ -7,6 +7,7 @@ from math import nan
 import numpy as np
 
 from napari_ibd.core.values import Array
+from napari_ibd.core.words import counted
 from napari_ibd.models.config import Rule
 
 YES, NO, NOT_ASSESSED, UNFAMILIAR = "yes", "no", "not assessed", "unfamiliar"
@@ -100,6 +101,6 @@ class Tally:
         if not self.assessed:
             return self.call
         rest = self.sections - self.assessed - self.unfamiliar
-        counted = f"{self.positive} of {self.assessed} section{'s' * (self.assessed != 1)}"
+        share = f"{self.positive} of {counted(self.assessed, 'section')}"
         others = {UNFAMILIAR: self.unfamiliar, NOT_ASSESSED: rest}
-        return f"{self.call} ({counted}{''.join(f', {n} {k}' for k, n in others.items() if n)})"
+        return f"{self.call} ({share}{''.join(f', {n} {k}' for k, n in others.items() if n)})"

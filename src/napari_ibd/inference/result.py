@@ -10,6 +10,7 @@ import pandas as pd
 
 from napari_ibd.core.errors import IbdError
 from napari_ibd.core.values import Array
+from napari_ibd.core.words import counted
 from napari_ibd.inference.aggregation import (
     NO,
     NOT_ASSESSED,
@@ -94,7 +95,7 @@ class Result:
     def describe(self, separator: str = "; ") -> str:
         """The tissue, and the slide's call for each finding."""
         count, area = len(self.sections), self.sections["area_mm2"].sum()
-        tissue = f"{count} section{'s' * (count != 1)}, {area:.1f} mm²" if count else "no tissue"
+        tissue = f"{counted(count, 'section')}, {area:.1f} mm²" if count else "no tissue"
         return separator.join([tissue, *(f"{name}: {self.call(name)}" for name in self.findings)])
 
     def call(self, finding: str) -> Tally:

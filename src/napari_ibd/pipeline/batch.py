@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 from napari_ibd.core.errors import IbdError, SlideError
 from napari_ibd.core.tables import is_table
 from napari_ibd.core.values import AnyPath, Progress, Reporter, silent
+from napari_ibd.core.words import counted
 from napari_ibd.pipeline.analysis import Analysis
 from napari_ibd.pipeline.attempt import Job, Outcome, already_done, attempt
 from napari_ibd.slides.folders import slides_in
-from napari_ibd.study.cohort.cohort import Cohort, counted
+from napari_ibd.study.cohort.cohort import Cohort
 from napari_ibd.study.cohort.keep import admit
 from napari_ibd.study.cohort.read import CohortSource
 from napari_ibd.study.cohort.stored import store

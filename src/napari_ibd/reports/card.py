@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from napari_ibd.core.values import NOT_FOR_DIAGNOSIS, AnyPath
+from napari_ibd.core.words import with_interval
 from napari_ibd.evaluation.metrics import METRICS
 from napari_ibd.evaluation.rules import in_words
 from napari_ibd.models.config import Feed, Finding, ModelConfig, Training
@@ -100,17 +101,9 @@ def _finding(finding: Finding, training: Training | None) -> Iterator[str]:
 
 
 def _column(figures: dict[str, Any]) -> dict[str, str]:
-    cells = {title: in_short(figures[metric]) for metric, title in METRICS.items()}
+    cells = {title: with_interval(figures[metric]) for metric, title in METRICS.items()}
     return (
         {"Yes of all": f"{figures['positive']} of {figures['cases']}"}
         | cells
         | {"Unfamiliar": figures["unfamiliar"]}
     )
-
-
-def in_short(figure: dict[str, float | None]) -> str:
-    """A metric with its interval."""
-    if figure["value"] is None:
-        return "undefined"
-    ends = "" if figure["low"] is None else f" ({figure['low']:.2f} to {figure['high']:.2f})"
-    return f"{figure['value']:.3f}{ends}"

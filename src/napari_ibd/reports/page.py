@@ -13,7 +13,7 @@ from shapely import Polygon
 
 from napari_ibd.core.files import whole
 from napari_ibd.core.values import NOT_FOR_DIAGNOSIS, AnyPath
-from napari_ibd.study.cohort.cohort import counted
+from napari_ibd.core.words import counted
 
 
 def write_page(

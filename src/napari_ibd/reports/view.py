@@ -39,11 +39,8 @@ class View:
         shapes = outlines or [shapely.box(0, 0, slide.width, slide.height)]
         start, end = shapely.total_bounds(shapes).reshape(2, 2)
         margin = MARGIN * max(end - start)
-        x, y = map(round, start - margin)
-        sides = end - start + 2 * margin
-        down = ceil(max(sides) / OVERVIEW_PX)
-        width, height = (ceil(side / down) * down for side in sides)
-        return cls(x, y, width, height, down, slide.frame.mpp)
+        sides = map(ceil, end - start + 2 * margin)
+        return cls.of(slide, (*(start - margin), *sides), OVERVIEW_PX)
 
     @property
     def extent(self) -> tuple[int, int, int, int]:

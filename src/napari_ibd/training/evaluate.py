@@ -11,6 +11,7 @@ import pandas as pd
 
 from napari_ibd.core.errors import CohortError
 from napari_ibd.core.values import AnyPath, Progress, Reporter, silent
+from napari_ibd.core.words import counted
 from napari_ibd.evaluation.assessment import Assessment, assess, check_level
 from napari_ibd.evaluation.metrics import METRICS
 from napari_ibd.inference.limits import withheld
@@ -18,7 +19,7 @@ from napari_ibd.models.config import ModelConfig
 from napari_ibd.models.model import Model, load_model
 from napari_ibd.models.network import joined
 from napari_ibd.pipeline.analysis import Analysis
-from napari_ibd.study.cohort.cohort import Cohort, CohortSlide, counted
+from napari_ibd.study.cohort.cohort import Cohort, CohortSlide
 from napari_ibd.study.cohort.read import CohortSource, read_cohort
 from napari_ibd.training.cache import BLOCK
 from napari_ibd.training.examples import patch_table, read_images

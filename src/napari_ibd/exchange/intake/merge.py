@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from napari_ibd.core.words import counted
 from napari_ibd.exchange.intake.receipt import Receipt, listed
 from napari_ibd.exchange.shapes import tidy
 from napari_ibd.review.corrections import FINDING, findings_of
-from napari_ibd.study.cohort.cohort import counted
 from napari_ibd.study.journal import WHOLE_STUDY, Change
 from napari_ibd.study.ratings import ARTIFACT, Rating
 from napari_ibd.study.study import Study

@@ -5,13 +5,13 @@ from functools import partial
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QGridLayout, QWidget
 
+from napari_ibd.core.words import counted
 from napari_ibd.gui.canvas.camera import Camera
 from napari_ibd.gui.controls import button, column, fill, label, plain, row, tool
 from napari_ibd.gui.desk import Desk
 from napari_ibd.review.adjudication import Disagreement, disagreements, record_consensus
 from napari_ibd.review.forms.form import Answer
 from napari_ibd.review.history import History
-from napari_ibd.study.cohort.cohort import counted
 
 CHOICES_A_ROW = 3
 

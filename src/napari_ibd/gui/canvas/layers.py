@@ -150,10 +150,8 @@ class Layers(QObject):
 
     def _add_ahead(self) -> None:
         """napari takes a tenth of a second to add a layer, so add a result's now, one at a time."""
-        slide, missing = (
-            self.desk.slide,
-            [r for r in ("heat", "sections", "names") if not self._has(r)],
-        )
+        slide = self.desk.slide
+        missing = [role for role in ("heat", "sections", "names") if not self._has(role)]
         if not (self.desk.study and slide and slide.mpp and missing):
             return
         if (role := missing[0]) == "names":

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from qtpy.QtWidgets import QFileDialog
 
+from napari_ibd.core.words import counted
 from napari_ibd.exchange.export import FORMATS, export
 from napari_ibd.gui.canvas.camera import Camera
 from napari_ibd.gui.canvas.layers import Layers
 from napari_ibd.gui.jobs import Job
-from napari_ibd.study.cohort.cohort import counted
 
 if TYPE_CHECKING:
     from napari_ibd.gui.exchange.menu import ExchangeMenu

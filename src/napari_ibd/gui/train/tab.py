@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QFileDialog, QScrollArea
 
 import napari_ibd as ibd
 from napari_ibd.core.errors import IbdError
+from napari_ibd.core.words import counted
 from napari_ibd.gui.controls import Fold, button, column, listed, row, text_box
 from napari_ibd.gui.desk import Desk
 from napari_ibd.gui.jobs import Job
@@ -20,7 +21,6 @@ from napari_ibd.gui.train.confirm import Confirmation
 from napari_ibd.gui.train.drafting import Drafting
 from napari_ibd.gui.train.form import VALIDATIONS, Basics, Expert, free_folder, in_this_tab, path_in
 from napari_ibd.review.places import study_for_table
-from napari_ibd.study.cohort.cohort import counted
 from napari_ibd.study.cohort.draft import Draft
 from napari_ibd.study.cohort.keep import Proposal
 from napari_ibd.study.study import Study
@@ -82,9 +82,11 @@ class TrainTab(QScrollArea):
         self._read(lambda study, _: self._evaluate(study, models[0]))
 
     def _ask_draft(self) -> None:
-        self.drafting = Drafting(
-            self, lambda *given: self.desk.slot(partial(self._draft, *given))()
-        )
+        def draft(folder: Path | None, options: dict[str, Any]) -> None:
+            with self.desk.noticing():
+                self._draft(folder, options)
+
+        self.drafting = Drafting(self, draft)
         self.drafting.open()
 
     def _draft(self, folder: Path | None, options: dict[str, Any]) -> None:

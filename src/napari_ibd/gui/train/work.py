@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import napari_ibd as ibd
+from napari_ibd.core.words import case_counts, with_interval
 from napari_ibd.gui.jobs import Job
 from napari_ibd.study.study import Study
 
@@ -50,13 +51,11 @@ def evaluate(study: Study, folder: Path, out: Path, job: Job) -> Outcome:
 def _tested(metrics: dict[str, Any]) -> list[str]:
     """Each finding's figures under its chosen rule, narrow enough for the dock."""
     from napari_ibd.evaluation.metrics import METRICS
-    from napari_ibd.reports.card import in_short
 
     lines = []
     for finding, levels in metrics.items():
         level = "section" if "section" in levels else "slide"
         figures = levels[level]["chosen"]
-        counts = "{positive} of {cases} yes, {unfamiliar} unfamiliar".format_map(figures)
-        lines.append(f"\n{finding}, by {level} of test patients:\n{counts}")
-        lines += [f"{name:18}{in_short(figures[key])}" for key, name in METRICS.items()]
+        lines.append(f"\n{finding}, by {level} of test patients:\n{case_counts(figures)}")
+        lines += [f"{name:18}{with_interval(figures[key])}" for key, name in METRICS.items()]
     return lines

@@ -10,6 +10,7 @@ from scipy.special import expit, softmax
 
 from napari_ibd.core.errors import ModelError, in_brief
 from napari_ibd.core.values import Array
+from napari_ibd.core.words import counted
 from napari_ibd.models.keras.description import vetted
 from napari_ibd.models.keras.file import KerasFile
 from napari_ibd.models.keras.libraries import tensorflow
@@ -49,7 +50,7 @@ class Classifier:
         given = list(findings)
         if given and len(given) != self.outputs:
             raise ModelError(
-                f"has {self.outputs} output{'s' * (self.outputs > 1)}, not {len(given)}. "
+                f"has {counted(self.outputs, 'output')}, not {len(given)}. "
                 "Give one --finding for each, in order."
             )
         numbers = range(self.outputs) if self.outputs > 1 else [1]

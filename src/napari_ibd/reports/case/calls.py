@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from napari_ibd.core.words import counted
 from napari_ibd.inference.aggregation import NO, NOT_ASSESSED, YES, Tally
 from napari_ibd.review.sheet import Reviewed
 from napari_ibd.review.worklist import Item, anatomical_place, reviewed_call, urgency
-from napari_ibd.study.cohort.cohort import counted
 
 
 @dataclass(frozen=True)

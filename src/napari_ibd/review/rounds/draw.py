@@ -11,11 +11,11 @@ from pydantic import Field, ValidationError
 
 from napari_ibd.core.errors import StudyError, in_brief
 from napari_ibd.core.values import AnyPath, Reporter, Value, silent
+from napari_ibd.core.words import counted
 from napari_ibd.inference.aggregation import NO, YES
 from napari_ibd.review.forms.form import Form, load_form, yes_no_form
 from napari_ibd.review.rounds.pool import UNKNOWN, Pool
 from napari_ibd.review.rounds.round import Round, Showing, rounds_of
-from napari_ibd.study.cohort.cohort import counted
 from napari_ibd.study.study import Study, as_study
 
 LETTERS = "BCDFGHJKLMNPQRSTVWXZ23456789"

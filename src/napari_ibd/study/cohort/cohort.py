@@ -9,6 +9,7 @@ from typing import Literal
 import shapely
 
 from napari_ibd.core.values import Pixels
+from napari_ibd.core.words import counted
 from napari_ibd.slides.slide import Slide, open_slide
 from napari_ibd.study.cohort.images import read_image
 from napari_ibd.study.ratings import ARTIFACT, Rating, conflicts
@@ -114,7 +115,3 @@ class Cohort:
         if bare := sum(finding not in slide.labelled() for slide in self.slides):
             parts.append(f"{counted(bare, 'file')} with no label")
         return "; ".join(parts)
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count} {thing}{'s' * (count != 1)}"

@@ -9,9 +9,9 @@ import pandas as pd
 from napari_ibd.core.errors import CohortError
 from napari_ibd.core.spreadsheet import write_csv
 from napari_ibd.core.values import AnyPath
+from napari_ibd.core.words import counted
 from napari_ibd.slides.folders import slides_in
 from napari_ibd.study.cohort import images
-from napari_ibd.study.cohort.cohort import counted
 from napari_ibd.study.cohort.join import join
 from napari_ibd.study.cohort.names import pattern_reader, read_choc
 from napari_ibd.study.cohort.table import read_cohort_table

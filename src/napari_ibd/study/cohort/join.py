@@ -8,9 +8,9 @@ import pandas as pd
 
 from napari_ibd.core.errors import CohortError
 from napari_ibd.core.tables import read_table
+from napari_ibd.core.words import counted
 from napari_ibd.slides import folders
 from napari_ibd.study.cohort import images
-from napari_ibd.study.cohort.cohort import counted
 from napari_ibd.study.cohort.problems import Problem, refuse
 
 _KEY = " key"

@@ -8,7 +8,8 @@ import shapely
 
 from napari_ibd.core.errors import IbdError, SlideError
 from napari_ibd.core.values import Progress, Reporter, silent
-from napari_ibd.study.cohort.cohort import Cohort, CohortSlide, counted
+from napari_ibd.core.words import counted
+from napari_ibd.study.cohort.cohort import Cohort, CohortSlide
 from napari_ibd.study.cohort.problems import Problem
 from napari_ibd.study.study import Study
 from napari_ibd.tissue.find import find_tissue

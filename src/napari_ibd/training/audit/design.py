@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chi2_contingency
 
-from napari_ibd.study.cohort.cohort import counted
+from napari_ibd.core.words import counted
 from napari_ibd.training.folds import parts
 
 WORDS = {1: "yes", 0: "no"}

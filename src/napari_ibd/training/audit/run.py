@@ -6,8 +6,9 @@ from typing import Any
 
 from napari_ibd.core.errors import CohortError
 from napari_ibd.core.values import Progress, Reporter
+from napari_ibd.core.words import counted
 from napari_ibd.models.devices import choose_device
-from napari_ibd.study.cohort.cohort import Cohort, counted
+from napari_ibd.study.cohort.cohort import Cohort
 from napari_ibd.study.cohort.read import CohortSource, read_cohort
 from napari_ibd.training.audit.design import WORDS, Design
 from napari_ibd.training.audit.experiment import MOST_PATCHES, Experiment

@@ -32,7 +32,6 @@ class Maps:
         self.pupil, self.device, self.feed = pupil, pupil.device.name, pupil.model.config.feed
         self._runner = pupil.runner
         self._cache = LRUCache[Any, Tensor](CACHE_BYTES, lambda features: features.nbytes)
-        # As in a runner, threads take turns on a GPU.
         self._turn = turn_on(self.device)
 
     def fill(

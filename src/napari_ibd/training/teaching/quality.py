@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from napari_ibd.core.values import Array
-from napari_ibd.study.cohort.cohort import counted
+from napari_ibd.core.words import counted
 from napari_ibd.training.teaching.fit import Belief, Rows
 from napari_ibd.training.teaching.lessons import Lessons
 
