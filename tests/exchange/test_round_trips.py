@@ -52,7 +52,9 @@ def test_any_shape_is_valid_after_rounding_and_then_stays_as_it_is(shape, shift)
     assert sent.is_valid
     assert tidy(back, (-shift[0], -shift[1])) == sent
     if shape.is_valid:
-        assert shapely.symmetric_difference(back, shape, grid_size=1e-6).area <= 0.01 * shape.length
+        with np.errstate(divide="ignore"):  # GEOS divides by an edge as short as 5e-324.
+            moved = shapely.symmetric_difference(back, shape, grid_size=1e-6)
+        assert moved.area <= 0.01 * shape.length
 
 
 @settings(seeded, max_examples=12)
