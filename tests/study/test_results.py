@@ -1,5 +1,7 @@
+import gc
 import shutil
 import sqlite3
+import threading
 from contextlib import closing
 
 import numpy as np
@@ -48,6 +50,24 @@ def test_an_interrupted_run_stores_nothing(slide, study):
     with pytest.raises(KeyboardInterrupt):
         ibd.predict(slide, [spotter()], study=study, progress=stop)
     assert study.result(slide) is None
+
+
+@pytest.mark.parametrize("predict", [ibd.predict, ibd.predict_all])
+def test_an_interrupted_run_ends_its_threads(biopsy_file, study, predict, request):
+    gc.disable()  # The collector would end them too, but late and from any thread.
+    request.addfinalizer(gc.enable)
+    before, workers = set(threading.enumerate()), set()
+
+    def stop(progress):
+        if progress.stage == "Scoring patches" and progress.done:
+            new = set(threading.enumerate()) - before
+            workers.update(each for each in new if each.name.startswith("ThreadPoolExecutor"))
+            raise KeyboardInterrupt
+
+    # A notebook holds on to the last error like this, and so to every frame that it left.
+    with pytest.raises(KeyboardInterrupt) as _held:
+        predict(biopsy_file, [spotter()], study=study, progress=stop)
+    assert {worker.is_alive() for worker in workers} == {False}
 
 
 def test_a_cut_off_result_is_an_error_and_is_made_again(slide, study):

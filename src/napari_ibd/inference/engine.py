@@ -1,7 +1,7 @@
 """Running models over a slide's patches."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -56,8 +56,11 @@ class Engine:
         work: dict[Model, Scores],
         cam: bool = True,
         focus: tuple[float, float] = (0, 0),
-    ) -> Iterator[int]:
-        """Fill in the scores, nearest the level-0 `focus` first. Yields each batch's size."""
+    ) -> Generator[int]:
+        """Fill in the scores, nearest the level-0 `focus` first. Yields each batch's size.
+
+        Its threads live until it ends or is closed.
+        """
         batches = [batch for pair in work.items() for batch in self._batches(*pair, focus)]
         batches.sort(key=lambda batch: batch.turn)
         runners = {m: self._for_slide(m, slide, work[m]) for m in {b.model for b in batches}}

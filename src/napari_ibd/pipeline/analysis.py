@@ -1,6 +1,7 @@
 """One slide, from its file to its calls."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
@@ -75,9 +76,10 @@ class Analysis:
         if work:
             filling = result()
             yield Progress("Scoring patches", done, total), filling
-            for count in self.engine.score(slide, work, self.cam, focus):
-                done += count
-                yield Progress("Scoring patches", done, total), filling
+            with closing(self.engine.score(slide, work, self.cam, focus)) as counts:
+                for count in counts:
+                    done += count
+                    yield Progress("Scoring patches", done, total), filling
         _check_still_there(slide)
         stages.store(tissue, scores)
         if study:

@@ -1,8 +1,9 @@
 """Many slides, of which any may fail."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from napari_ibd.models.model import Model
 
 
-type Runner = Callable[[Sequence[Job], Study], Iterator[Progress | Outcome]]
+type Runner = Callable[[Sequence[Job], Study], Generator[Progress | Outcome]]
 
 
 def predict_all(
@@ -63,7 +64,8 @@ def analyse_each(
                 store(study, arrival.cohort)
             scales |= arrival.scales
         jobs = yield from _skip(scales, analysis, study, progress)
-        yield from _count(run(jobs, study), len(jobs), progress)
+        with closing(run(jobs, study)) as steps:
+            yield from _count(steps, len(jobs), progress)
         analysis.note_models(study)
 
 
@@ -71,12 +73,19 @@ def analyse_each(
 def _runner(analysis: Analysis, scheduler: str | None) -> Iterator[Runner]:
     if scheduler is None:
         analysis.check()
-        yield lambda jobs, study: (step for job in jobs for step in attempt(job, analysis, study))
+        yield partial(_run_here, analysis)
     else:
         from napari_ibd.pipeline.cluster import connect
 
         with connect(scheduler, analysis) as cluster:
             yield cluster.run
+
+
+def _run_here(
+    analysis: Analysis, jobs: Sequence[Job], study: Study
+) -> Generator[Progress | Outcome]:
+    for job in jobs:
+        yield from attempt(job, analysis, study)
 
 
 def _skip(

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from time import sleep
@@ -50,7 +50,7 @@ class Cluster:
         self._packed = self._submit(bytes, pack(analysis))
         self._running: dict[str, tuple[Path, Future[Any]]] = {}
 
-    def run(self, jobs: Sequence[Job], study: Study) -> Iterator[Progress | Outcome]:
+    def run(self, jobs: Sequence[Job], study: Study) -> Generator[Progress | Outcome]:
         todo = deque(jobs)
         while todo or self._running:
             workers = self._workers()
