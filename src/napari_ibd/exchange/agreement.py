@@ -9,7 +9,7 @@ from napari_ibd.core.values import AnyPath
 from napari_ibd.evaluation.agreement import MISSING, UNSURE, Agreement, Category, compare
 from napari_ibd.exchange.ratings_table import category, read_answers
 from napari_ibd.review.agreement import Rated
-from napari_ibd.study.study import Study, open_study
+from napari_ibd.study.study import Study, as_study
 
 
 def agreement(
@@ -28,7 +28,7 @@ def agreement(
     """
     grades, others = _grades(scale), [against] if isinstance(against, str) else against
     if isinstance(source, Study) or Path(source).is_dir():
-        study = source if isinstance(source, Study) else open_study(source, create=False)
+        study = as_study(source)
         with _naming(study.folder):
             rated = Rated(study, round, blind_only)
             found = rated.agreement(weights, grades, others, fleiss=fleiss)

@@ -62,8 +62,7 @@ class RatedSlide:
 
     def _reach(self, rating: Rating) -> shapely.Geometry:
         """A section's rating holds for today's section, which may have grown beyond it."""
-        whole = shapely.box(0, 0, self.entry.width, self.entry.height)
-        return rating.geometry if rating.scope == "patch" else whole
+        return rating.geometry if rating.scope == "patch" else self.entry.box
 
     def _judge(self, rows: Array, ratings: list[Rating]) -> None:
         teaching, artifacts = bearing_on(self.finding, ratings)
