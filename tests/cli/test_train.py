@@ -1,6 +1,8 @@
 import json
+import re
 
 import pytest
+from slidemaking import biopsy, spotter
 from training.cohorts import write_images
 
 import napari_ibd as ibd
@@ -46,6 +48,18 @@ def test_train_then_evaluate(tmp_path, capsys):
     assert (list(figures["crohns"]), figures["withheld"]) == ([*METRICS, "unfamiliar"], 3)
     assert main(command) == 0
     assert "4 of 8 yes" in capsys.readouterr().out
+
+
+def test_missed_slides_show_where_no_section_is_labelled_yes(tmp_path, capsys):
+    for n in range(4):
+        biopsy(tmp_path / f"{n}.tiff", n % 2, n)
+    rows = "".join(f"{n}.tiff,P{n},{n % 2}\n" for n in range(4))
+    (table := tmp_path / "cohort.csv").write_text(f"slide,patient,active\n{rows}")
+    spotter().save(tmp_path / "model")
+    assert main(["evaluate", str(table), "--model", str(tmp_path / "model")]) == 0
+    sections, _, slides = capsys.readouterr().out.partition("by slide: 2 of 4 yes")
+    assert "by section: 0 of 4 yes" in sections
+    assert re.search(r"Sensitivity +0\.000", slides)
 
 
 @pytest.mark.parametrize("setting", ["rate", "rate=fast", "speed=1"])

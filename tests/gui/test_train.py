@@ -67,6 +67,7 @@ def test_a_drafted_cohort_evaluates_the_chosen_model(window, tmp_path, monkeypat
     window.press("Evaluate")
     figures = ibd.evaluate(scans / "cohort.csv", tmp_path / "model")["active"]
     assert re.search(rf"Specificity +{figures['specificity']:.3f}", tab.text.toPlainText())
+    assert "by slide of test patients:\n2 of 4 yes" in tab.text.toPlainText()
     assert (tab.report.isVisible(), window.dock.footer.banner.isVisible()) == (True, False)
 
 

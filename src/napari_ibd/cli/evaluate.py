@@ -19,7 +19,7 @@ def evaluate(
 ) -> None:
     """Test a model on the patients of a cohort whom it was not trained on."""
     import napari_ibd as ibd
-    from napari_ibd.evaluation.assessment import check_level
+    from napari_ibd.evaluation.assessment import check_level, telling_level
     from napari_ibd.study.cohort.read import read_cohort
     from napari_ibd.training.evaluate import run_evaluation
 
@@ -36,7 +36,10 @@ def evaluate(
         return
     summary = evaluation.assessment.summary() if evaluation.assessment else {}
     for finding in evaluation.findings:
-        _print_finding(finding, level, summary.get(finding, {}).get(level))
+        levels = summary.get(finding, {})
+        _print_finding(finding, level, levels.get(level))
+        if level == "section" and levels and telling_level(levels) == "slide":
+            _print_finding(finding, "slide", levels["slide"])
     print(f"Patients withheld: {evaluation.withheld}")
 
 

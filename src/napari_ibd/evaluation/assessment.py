@@ -112,6 +112,16 @@ def assess(predictions: pd.DataFrame, choices: Choices, seed: int = 0) -> Assess
     return Assessment(predictions, choices, cases, seed)
 
 
+def telling_level(levels: Mapping[str, Any]) -> str:
+    """Of one finding's summary: sections, unless only whole slides are labelled yes.
+
+    Then the sections are only those of negative slides, on which always saying no is perfect.
+    """
+    yes = {level for level, rules in levels.items() if rules["chosen"]["positive"]}
+    by_slide = "section" not in levels or ("slide" in yes and "section" not in yes)
+    return "slide" if by_slide else "section"
+
+
 def check_level(level: str) -> None:
     if level not in LEVELS:
         raise IbdError(f"There is no level {level!r}. Choose from {', '.join(LEVELS)}.")

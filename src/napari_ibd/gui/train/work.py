@@ -50,11 +50,12 @@ def evaluate(study: Study, folder: Path, out: Path, job: Job) -> Outcome:
 
 def _tested(metrics: dict[str, Any]) -> list[str]:
     """Each finding's figures under its chosen rule, narrow enough for the dock."""
+    from napari_ibd.evaluation.assessment import telling_level
     from napari_ibd.evaluation.metrics import METRICS
 
     lines = []
     for finding, levels in metrics.items():
-        level = "section" if "section" in levels else "slide"
+        level = telling_level(levels)
         figures = levels[level]["chosen"]
         lines.append(f"\n{finding}, by {level} of test patients:\n{case_counts(figures)}")
         lines += [f"{name:18}{with_interval(figures[key])}" for key, name in METRICS.items()]
